@@ -1,0 +1,96 @@
+// The memory of one call: all that a program knows at run time.
+#pragma once
+
+#include <array>
+#include <boost/hana/at.hpp>
+#include <boost/hana/basic_tuple.hpp>
+#include <cstddef>
+#include <type_traits>
+
+#include "constgrad/core/compiler.hpp"
+#include "constgrad/core/tensor.hpp"
+#include "constgrad/expr/plan.hpp"
+#include "constgrad/expr/trace.hpp"
+#include "constgrad/expr/traversal.hpp"
+
+namespace constgrad::detail {
+
+/// Writes the addresses of an argument's tensors, or of its gradient's.
+template <class X, class Pointer>
+CONSTGRAD_INLINE constexpr void list_inputs([[maybe_unused]] X& x, [[maybe_unused]] Pointer* addresses) {
+  using Type = std::remove_const_t<X>;
+  if constexpr (Model<Type>) {
+    list_addresses(x, addresses);
+  } else if constexpr (Real<Type>) {
+    *addresses = &x;
+  } else if constexpr (Real<ElementOf<Type>>) {
+    *addresses = x.data();
+  }
+}
+
+/// The elements of an integer argument, whose type differs from the program's numbers.
+template <class X>
+CONSTGRAD_INLINE constexpr auto integers_of([[maybe_unused]] const X& x) {
+  if constexpr (std::is_integral_v<X>) {
+    return &x;
+  } else if constexpr (std::is_integral_v<ElementOf<X>>) {
+    return static_cast<const ElementOf<X>*>(x.data());
+  } else {
+    return nullptr;
+  }
+}
+
+template <class T, std::size_t Inputs, class... Integers>
+struct Frame {
+  T* workspace;
+  T* result;
+  const T* constants;
+  std::array<const T*, Inputs> inputs;
+  std::array<T*, Inputs> gradients;
+  hana::basic_tuple<Integers...> integers;
+
+  template <Place Where>
+  [[nodiscard]] CONSTGRAD_INLINE constexpr T* writable() const {
+    if constexpr (Where.space == Place::Space::workspace) {
+      return workspace + Where.index;
+    } else if constexpr (Where.space == Place::Space::input_gradient) {
+      return gradients[Where.index];
+    } else {
+      return Where.space == Place::Space::result ? result : nullptr;
+    }
+  }
+
+  template <Place Where>
+  [[nodiscard]] CONSTGRAD_INLINE constexpr const auto* readable() const {
+    if constexpr (Where.space == Place::Space::input) {
+      return inputs[Where.index];
+    } else if constexpr (Where.space == Place::Space::integer_input) {
+      return hana::at_c<Where.index>(integers);
+    } else if constexpr (Where.space == Place::Space::constant) {
+      return constants + Where.index;
+    } else {
+      return writable<Where>();
+    }
+  }
+};
+
+/// A frame that reads these arguments. The caller says where gradients go.
+template <class T, class... X>
+CONSTGRAD_INLINE constexpr auto frame_for(T* workspace, T* result, const X&... x) {
+  Frame<T, (PlaceholderFor<X>::inputs + ... + 0), decltype(integers_of(x))...> frame{
+      workspace, result, nullptr, {}, {}, hana::make_basic_tuple(integers_of(x)...)};
+  [[maybe_unused]] const T** next = frame.inputs.data();
+  ((list_inputs(x, next), next += PlaceholderFor<X>::inputs), ...);
+  return frame;
+}
+
+/// The slot of the first input that an argument brings.
+template <std::size_t Argument, class... X>
+constexpr std::size_t first_input() {
+  std::size_t position = 0;
+  std::size_t first = 0;
+  ((first += position++ < Argument ? PlaceholderFor<X>::inputs : 0), ...);
+  return first;
+}
+
+}  // namespace constgrad::detail

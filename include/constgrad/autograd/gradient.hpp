@@ -1,0 +1,128 @@
+// Gradients of scalar functions.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include "constgrad/autograd/evaluate.hpp"
+#include "constgrad/autograd/frame.hpp"
+#include "constgrad/autograd/program.hpp"
+#include "constgrad/autograd/workspace.hpp"
+#include "constgrad/core/compiler.hpp"
+#include "constgrad/expr/trace.hpp"
+
+namespace constgrad {
+namespace detail {
+
+/// The gradient of a model is a model, of a number a number, and of a tensor or view a tensor.
+template <class X>
+struct GradientFor {
+  using type = X;
+};
+template <Data X>
+struct GradientFor<X> {
+  using type = typename X::Shape::template of<Tensor, typename X::value_type>;
+};
+template <std::size_t Index, class... X>
+using GradientAt = typename GradientFor<std::tuple_element_t<Index, std::tuple<X...>>>::type;
+
+/// Adds the checks of a loss to those of a trace. `Wanted` are the arguments to differentiate.
+template <class Trace, class... Wanted>
+constexpr auto checked_loss() {
+  if constexpr (!Valid<Trace>) {
+    return Invalid{};
+  } else if constexpr (Trace::Shape::size != 1) {
+    return reject<mistake::LossNotScalar<expected<>, typename Trace::Shape::template as<given>>>();
+  } else if constexpr ((std::is_integral_v<typename PlaceholderFor<Wanted>::Element> || ...)) {
+    return reject<mistake::IntegerArithmetic<given_type<Wanted>...>>();
+  } else {
+    return Trace{};
+  }
+}
+
+/// The trace of a loss that is differentiated with respect to its first argument.
+template <class F, class First, class... Rest>
+using LossOf = decltype(checked_loss<TraceOf<F, First, Rest...>, First>());
+
+/// Runs forward and backward, with the gradients of the arguments `Index...` going to `gradients...`.
+template <class Trace, bool Accumulate, std::size_t... Index, class T, class... Gradients, class... X>
+CONSTGRAD_INLINE constexpr T differentiate(T* workspace, std::tuple<Gradients&...> gradients, const X&... x) {
+  T value{};
+  auto frame = frame_for(workspace, &value, x...);
+  std::apply([&](auto&... gradient) { (list_inputs(gradient, frame.gradients.data() + first_input<Index, X...>()), ...); },
+             gradients);
+  Program<Trace, Request{((std::uint64_t{1} << Index) | ...), Accumulate}>::run(frame);
+  return value;
+}
+
+template <bool Accumulate, class W, class G, class F, class First, class... Rest>
+CONSTGRAD_INLINE constexpr auto differentiate_into(W& workspace, G& gradient, const First& first, const Rest&... rest) {
+  using Trace = LossOf<F, First, Rest...>;
+  if constexpr (!Valid<Trace>) {
+    return Invalid{};
+  } else if constexpr (!std::is_same_v<Placeholder<G>, Placeholder<First>>) {
+    return reject<mistake::OtherModel<expected_type<First>, given_type<G>>>();
+  } else if constexpr (!has_room<W, typename Trace::Number, WorkspaceFor<Trace, Request{1, Accumulate}>::size>) {
+    return Invalid{};
+  } else {
+    return differentiate<Trace, Accumulate, 0>(workspace.data(), std::tie(gradient), first, rest...);
+  }
+}
+
+}  // namespace detail
+
+/// `{value, gradients...}` as a tuple, for the arguments at the given positions; by default the first.
+template <std::size_t First = 0, std::size_t... Others, Function F, Argument... X>
+  requires(First < sizeof...(X) && ((Others < sizeof...(X) && Others != First) && ...))
+CONSTGRAD_FLATTEN constexpr auto value_and_grad(F /*f*/, const X&... arguments) {
+  using Trace = decltype(detail::checked_loss<detail::TraceOf<F, X...>, detail::GradientAt<First, X...>,
+                                              detail::GradientAt<Others, X...>...>());
+  using Workspace = detail::WorkspaceFor<Trace, detail::Request{((std::uint64_t{1} << First) | ... | (std::uint64_t{1} << Others))}>;
+  using Result = std::tuple<typename Workspace::value_type, detail::GradientAt<First, X...>, detail::GradientAt<Others, X...>...>;
+  Result result{};
+  if constexpr (detail::Valid<Trace>) {
+    if constexpr (detail::fits_stack<sizeof(Workspace) + sizeof(Result)>) {
+      Workspace workspace;
+      std::apply([&](auto& value, auto&... gradients) {
+        value = detail::differentiate<Trace, false, First, Others...>(workspace.data(), std::tie(gradients...), arguments...);
+      }, result);
+    }
+  }
+  return result;
+}
+
+/// Returns the value, and overwrites `gradient` with that of the first argument. Nothing large touches the stack.
+template <AnyWorkspace W, Argument G, Function F, Argument... X>
+CONSTGRAD_FLATTEN constexpr auto value_and_grad(W& workspace, G& gradient, F /*f*/, const X&... arguments) {
+  return detail::differentiate_into<false, W, G, F>(workspace, gradient, arguments...);
+}
+
+/// Returns the value, and adds the gradient of the first argument to `gradient`.
+template <AnyWorkspace W, Argument G, Function F, Argument... X>
+CONSTGRAD_FLATTEN constexpr auto accumulate_grad(W& workspace, G& gradient, F /*f*/, const X&... arguments) {
+  return detail::differentiate_into<true, W, G, F>(workspace, gradient, arguments...);
+}
+
+template <Argument G, Function F, Argument First, Argument... X>
+CONSTGRAD_FLATTEN constexpr auto accumulate_grad(G& gradient, F f, const First& first, const X&... arguments) {
+  using Workspace = detail::WorkspaceFor<detail::LossOf<F, First, X...>, detail::Request{1, true}>;
+  if constexpr (detail::fits_stack<sizeof(Workspace)>) {
+    Workspace workspace;
+    return accumulate_grad(workspace, gradient, f, first, arguments...);
+  } else {
+    return Invalid{};
+  }
+}
+
+/// Sets every number of a gradient to zero.
+template <Model M>
+constexpr void zero_grad(M& gradient) {
+  detail::walk(gradient, []<class X>(const detail::Path& /*path*/, X& tensor, Role /*role*/) {
+    kernels::fill<X::size()>(tensor.storage().data(), typename X::value_type{0});
+  });
+}
+
+}  // namespace constgrad

@@ -1,0 +1,75 @@
+// Every compiler extension that the library uses.
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+
+// A kernel is many tiny functions that must become one. Unoptimised builds keep them apart, and compile faster.
+#if !defined(__OPTIMIZE__)
+#define CONSTGRAD_LAMBDA
+#define CONSTGRAD_FLATTEN
+#elif defined(__clang__)
+// clang flattens one level only, so each level asks for it; that reaches users' unmarked functions too.
+#define CONSTGRAD_LAMBDA __attribute__((always_inline, flatten))
+#define CONSTGRAD_FLATTEN __attribute__((flatten))
+#else
+#define CONSTGRAD_LAMBDA
+#define CONSTGRAD_FLATTEN __attribute__((flatten))
+#endif
+
+/// Marks a part of a kernel.
+#define CONSTGRAD_INLINE CONSTGRAD_LAMBDA inline
+/// Marks a whole kernel, compiled once and called.
+#define CONSTGRAD_OUTLINE __attribute__((noinline)) CONSTGRAD_FLATTEN
+#define CONSTGRAD_COLD __attribute__((noinline, cold))
+/// Marks a function whose call must not survive into run-time code.
+#define CONSTGRAD_FORBIDDEN(message) __attribute__((error(message)))
+
+/// Unrolls a loop whose trip count is a small constant.
+#if defined(__clang__)
+#define CONSTGRAD_UNROLL _Pragma("unroll")
+#else
+#define CONSTGRAD_UNROLL _Pragma("GCC unroll 64")
+#endif
+
+/// Lanes picked from two vector registers by constant indices.
+#define CONSTGRAD_SHUFFLE __builtin_shufflevector
+
+#define CONSTGRAD_PRAGMA(text) _Pragma(#text)
+#if defined(__clang__) || defined(__CUDACC__)
+#define CONSTGRAD_GCC_IGNORE_BEGIN(warning)
+#define CONSTGRAD_GCC_IGNORE_END
+#else
+#define CONSTGRAD_GCC_IGNORE_BEGIN(warning) _Pragma("GCC diagnostic push") CONSTGRAD_PRAGMA(GCC diagnostic ignored warning)
+#define CONSTGRAD_GCC_IGNORE_END _Pragma("GCC diagnostic pop")
+#endif
+
+// Platforms with vector units. Data layout depends on this, and never on -march.
+#if defined(__SSE2__) || defined(__aarch64__)
+#define CONSTGRAD_VECTOR_PLATFORM 1
+#else
+#define CONSTGRAD_VECTOR_PLATFORM 0
+#endif
+
+namespace constgrad::detail {
+
+/// A vector register of `Count` elements, as the compiler's shuffles take it.
+template <class T, std::size_t Count>
+struct VectorRegister {
+  using type __attribute__((vector_size(Count * sizeof(T)))) = T;
+};
+
+/// Hides a floating-point register from the optimiser, so that neither -ffast-math nor contraction rewrites
+/// arithmetic across it. Emits no instruction.
+template <class Register>
+CONSTGRAD_INLINE void hide(Register& value) {
+#if defined(__SSE2__)
+  __asm__("" : "+v"(value));
+#elif defined(__aarch64__)
+  __asm__("" : "+w"(value));
+#else
+  __asm__("" : "+r"(value));
+#endif
+}
+
+}  // namespace constgrad::detail

@@ -1,0 +1,244 @@
+// Every compile error that the library reports.
+//
+// A failed check names one of these types, with the facts as template arguments so that the compiler prints them.
+// `report` raises the error and yields `Invalid`, which every operation passes on in silence.
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+
+namespace constgrad {
+
+/// The result of an operation whose mistake has been reported.
+struct Invalid {
+  constexpr Invalid() = default;
+  constexpr Invalid(const auto& /*anything*/) {}
+  template <class Anything>
+    requires(std::is_arithmetic_v<Anything> || requires { Anything::rank; })
+  constexpr operator Anything() const {
+    return Anything{};
+  }
+  constexpr Invalid operator[](std::size_t /*index*/) const { return {}; }
+  constexpr Invalid operator()(const auto&... /*anything*/) const { return {}; }
+};
+
+// Labels for the facts.
+// clang-format off
+template <std::size_t...> struct expected;
+template <std::size_t...> struct given;
+template <std::size_t...> struct left;
+template <std::size_t...> struct right;
+template <std::size_t...> struct prediction;
+template <std::size_t...> struct target;
+template <std::size_t...> struct shape;
+template <std::size_t> struct layer;
+template <std::size_t> struct limit;
+template <std::size_t, std::size_t> struct range;
+template <int> struct axis;
+template <class> struct expected_type;
+template <class> struct given_type;
+template <class> struct in_module;
+// clang-format on
+
+template <class... Facts>
+inline constexpr bool fits = false;
+
+/// Base of the types below, and of those that users' shape rules return.
+struct Mistake {};
+
+namespace mistake {
+
+template <class... Facts>
+struct InputWidth : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: wrong input width. Make the input's last size the layer's input width.");
+  }
+};
+template <class... Facts>
+struct NeighbouringLayers : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: neighbouring layers disagree. Make this layer's input width the output width of the one before.");
+  }
+};
+template <class... Facts>
+struct MatrixProduct : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: cannot multiply these matrices. Make them [..., M, K] and [..., K, N].");
+  }
+};
+template <class... Facts>
+struct DotProduct : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: dot takes two vectors of one length. Use matmul for matrices.");
+  }
+};
+template <class... Facts>
+struct Broadcast : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: shapes do not broadcast. From the last axis on, make each pair of sizes equal, or one of them 1.");
+  }
+};
+template <class... Facts>
+struct Reshape : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: reshape changes the number of elements. Make the products of the sizes equal.");
+  }
+};
+template <class... Facts>
+struct SliceBounds : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: slice out of bounds. Keep Begin < End <= the size of the axis, and Step > 0.");
+  }
+};
+template <class... Facts>
+struct Concat : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: cannot concatenate. Make all sizes equal except along the joined axis.");
+  }
+};
+template <class... Facts>
+struct Axis : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: no such axis. Use an axis from -rank to rank - 1.");
+  }
+};
+template <class... Facts>
+struct Operands : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: the operation's shape rule does not take these shapes. Change them, or the rule.");
+  }
+};
+template <class... Facts>
+struct ZeroSize : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: a size is zero. Make every size at least 1.");
+  }
+};
+template <class... Facts>
+struct LiteralLength : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: a list in this tensor literal has the wrong length. Write out every element.");
+  }
+};
+template <class... Facts>
+struct IndexCount : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: wrong number of indices. Give one for each axis.");
+  }
+};
+template <class... Facts>
+struct IndexBounds : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: x[i] is out of bounds. Keep i below the size of the first axis.");
+  }
+};
+template <class... Facts>
+struct Assignment : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: the value has another shape than its destination. Change one of them, or use a new variable.");
+  }
+};
+template <class... Facts>
+struct TargetShape : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: the target's shape differs from the prediction's, and losses never broadcast. Reshape one of them.");
+  }
+};
+template <class... Facts>
+struct Labels : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: wrong labels. For scores [..., Classes], pass an integer tensor [...].");
+  }
+};
+template <class... Facts>
+struct LossNotScalar : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: the loss is not a scalar. Reduce it with cg::sum or cg::mean.");
+  }
+};
+template <class... Facts>
+struct MixedPrecision : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: float is mixed with double. Give the model and all arguments one type.");
+  }
+};
+template <class... Facts>
+struct IntegerArithmetic : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: this needs floating-point numbers. Write 3.0 for 3, or use cg::cast<float>.");
+  }
+};
+template <class... Facts>
+struct Captures : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: the function must be a lambda without captures. Pass run-time values as arguments.");
+  }
+};
+template <class... Facts>
+struct Arguments : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: the function cannot take these arguments. Pass one number, tensor or model for each parameter.");
+  }
+};
+template <class... Facts>
+struct Result : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: the function returns no number or tensor. Return the result of its maths.");
+  }
+};
+template <class... Facts>
+struct Branch : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: a traced value has no number yet, so it cannot steer an if or a loop. Use cg::where.");
+  }
+};
+template <class... Facts>
+struct RunTimeMember : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: a module has a run-time member. Make it a Parameter, a Buffer, a module or static constexpr.");
+  }
+};
+template <class... Facts>
+struct UnlistedMember : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: a module has an unlisted member or a constructor. Declare all members in BOOST_HANA_DEFINE_STRUCT.");
+  }
+};
+template <class... Facts>
+struct OtherModel : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: this optimizer or gradient belongs to another model. Make one for this model's type.");
+  }
+};
+template <class... Facts>
+struct GraphSize : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: the graph has too many steps. Replace loops over scalars by tensor operations.");
+  }
+};
+template <class... Facts>
+struct StackBytes : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: this call needs too many bytes of stack. Use the form that takes a workspace.");
+  }
+};
+template <class... Facts>
+struct WorkspaceBytes : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: the workspace is too small. Declare it with the types of this call.");
+  }
+};
+
+}  // namespace mistake
+
+namespace detail {
+
+/// Reports `Problem` unless `Holds`, and returns `Holds`. The deduced type makes the compiler look at once.
+template <bool Holds, class Problem>
+constexpr auto require() {
+  if constexpr (!Holds) Problem::report();
+  return std::bool_constant<Holds>{};
+}
+
+}  // namespace detail
+}  // namespace constgrad

@@ -1,0 +1,159 @@
+// Data with a static shape: owned by `Tensor`, borrowed by `TensorView`.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <span>
+#include <type_traits>
+
+#include "constgrad/core/compiler.hpp"
+#include "constgrad/core/input_error.hpp"
+#include "constgrad/core/literal.hpp"
+#include "constgrad/core/mistakes.hpp"
+#include "constgrad/core/shape.hpp"
+
+namespace constgrad {
+
+/// The types that the library computes in.
+template <class T>
+concept Real = std::same_as<T, float> || std::same_as<T, double>;
+
+/// The types that a tensor holds: integers serve as labels, and `bool` as masks.
+template <class T>
+concept Element = Real<std::remove_const_t<T>> || std::integral<T>;
+
+/// A `Tensor` or a `TensorView`.
+template <class X>
+concept Data = requires(const X& x) {
+  typename X::Shape;
+  { x.data() } -> std::convertible_to<const typename X::value_type*>;
+};
+
+namespace detail {
+
+inline constexpr std::size_t cache_line = CONSTGRAD_VECTOR_PLATFORM ? 64 : 1;
+
+/// Whole cache lines are aligned, so that no vector load straddles two. Alignment never adds to the size.
+template <class T, std::size_t Count>
+inline constexpr std::size_t alignment = cache_line > 1 && Count * sizeof(T) % cache_line == 0 ? cache_line : alignof(T);
+
+/// The length of a storage array. A zero size is reported here, where every tensor passes.
+template <std::size_t... Sizes>
+inline constexpr std::size_t storage_size =
+    decltype(require<((Sizes > 0) && ...), mistake::ZeroSize<shape<Sizes...>>>())::value ? Shape<Sizes...>::size : 1;
+
+struct Uninitialized {};
+
+}  // namespace detail
+
+/// Row-major elements in the caller's memory, at any alignment. `T` is const for a read-only view.
+template <Element T, std::size_t... Sizes>
+class TensorView {
+ public:
+  using value_type = std::remove_const_t<T>;
+  using Shape = constgrad::Shape<Sizes...>;
+  static constexpr std::size_t rank = Shape::rank;
+
+  constexpr explicit TensorView(T* data) : data_(data) {}
+  template <class X>
+    requires Data<std::remove_const_t<X>> && std::same_as<typename X::Shape, Shape> &&
+             std::convertible_to<decltype(std::declval<X&>().data()), T*>
+  constexpr TensorView(X& tensor) : data_(tensor.data()) {}
+
+  [[nodiscard]] static constexpr std::size_t size() { return Shape::size; }
+  [[nodiscard]] constexpr T* data() const { return data_; }
+  [[nodiscard]] constexpr T* begin() const { return data_; }
+  [[nodiscard]] constexpr T* end() const { return data_ + size(); }
+  /// The element at a row-major position.
+  constexpr T& operator[](std::size_t position) const { return data_[position]; }
+  constexpr T& operator()(std::integral auto... indices) const { return data_[detail::flat_index(Shape{}, indices...)]; }
+
+ private:
+  T* data_;
+};
+
+/// Row-major elements, held by value and zero by default.
+template <Element T, std::size_t... Sizes>
+class Tensor {
+ public:
+  using value_type = T;
+  using Shape = constgrad::Shape<Sizes...>;
+  static constexpr std::size_t rank = Shape::rank;
+
+  constexpr Tensor() : elements_{} {}
+  constexpr explicit Tensor(detail::Uninitialized /*tag*/) {}
+
+  /// `Tensor<float, 3>{2, 3, -1}`
+  template <detail::LiteralFor<T>... Numbers>
+    requires(rank <= 1 && sizeof...(Numbers) > 0)
+  constexpr Tensor(Numbers... numbers) : elements_{} {
+    T* next = elements_;
+    detail::Literal<T, Shape::size>(numbers...).copy_to(next);
+  }
+
+  /// `Tensor<float, 2, 2>{{{1, 2}, {3, 4}}}`
+  template <std::size_t Length>
+  constexpr Tensor(const typename detail::Item<T, Sizes...>::type (&items)[Length]) : elements_{} {
+    if constexpr (decltype(detail::require_lengths<Shape::extent(0), Length>())::value) {
+      T* next = elements_;
+      for (const auto& item : items) item.copy_to(next);
+    }
+  }
+
+  /// Copies a view, or converts the elements of another type.
+  template <Data Other>
+  constexpr explicit(!std::same_as<typename Other::value_type, T>) Tensor(const Other& other) {
+    using Problem = mistake::Assignment<expected<Sizes...>, typename Other::Shape::template as<given>>;
+    if constexpr (decltype(detail::require<std::same_as<typename Other::Shape, Shape>, Problem>())::value) {
+      for (std::size_t i = 0; i < size(); ++i) elements_[i] = static_cast<T>(other.data()[i]);
+    }
+  }
+
+  [[nodiscard]] static constexpr std::size_t size() { return Shape::size; }
+  [[nodiscard]] constexpr T* data() { return elements_; }
+  [[nodiscard]] constexpr const T* data() const { return elements_; }
+  [[nodiscard]] constexpr T* begin() { return elements_; }
+  [[nodiscard]] constexpr const T* begin() const { return elements_; }
+  [[nodiscard]] constexpr T* end() { return elements_ + size(); }
+  [[nodiscard]] constexpr const T* end() const { return elements_ + size(); }
+
+  /// The element at a row-major position.
+  constexpr T& operator[](std::size_t position) { return elements_[position]; }
+  constexpr const T& operator[](std::size_t position) const { return elements_[position]; }
+  constexpr T& operator()(std::integral auto... indices) { return elements_[detail::flat_index(Shape{}, indices...)]; }
+  constexpr const T& operator()(std::integral auto... indices) const {
+    return elements_[detail::flat_index(Shape{}, indices...)];
+  }
+
+  constexpr void fill(T value) {
+    for (T& element : elements_) element = value;
+  }
+
+  /// True when all elements are equal. `cg::equal` compares element by element.
+  friend constexpr bool operator==(const Tensor& a, const Tensor& b) {
+    for (std::size_t i = 0; i < size(); ++i) {
+      if (a[i] != b[i]) return false;
+    }
+    return true;
+  }
+
+ private:
+  alignas(detail::alignment<T, Shape::size>) T elements_[detail::storage_size<Sizes...>];
+};
+
+/// `view<32, 784>(pointer)`: a tensor over the caller's memory, without a copy.
+template <std::size_t... Sizes, Element T>
+constexpr TensorView<T, Sizes...> view(T* data) {
+  return TensorView<T, Sizes...>(data);
+}
+
+/// The same over the first elements of a vector, array or span, which must have enough of them.
+template <std::size_t... Sizes, class Range>
+  requires requires(Range&& range) { std::span(static_cast<Range&&>(range)).data(), range.size(); } &&
+           std::ranges::borrowed_range<Range>
+constexpr auto view(Range&& range) {
+  detail::checked_index("the view's last element", Shape<Sizes...>::size - 1, range.size());
+  return view<Sizes...>(range.data());
+}
+
+}  // namespace constgrad

@@ -1,0 +1,121 @@
+// One forward and one backward loop for a whole tree of elementwise operations.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <utility>
+
+#include "constgrad/core/compiler.hpp"
+#include "constgrad/expr/operation.hpp"
+#include "constgrad/expr/rule.hpp"
+#include "constgrad/expr/tree.hpp"
+#include "constgrad/kernels/loops.hpp"
+
+namespace constgrad::detail {
+
+template <class Tree, class Leaves = typename Tree::Leaves, class = std::make_index_sequence<Tree::leaf_count>>
+class FusedKernel;
+
+/// The result is a run of rows, each as long as broadcasting allows: along one, a leaf is contiguous or constant.
+template <class Tree, class... Leaves, std::size_t... K>
+class FusedKernel<Tree, List<Leaves...>, std::index_sequence<K...>> {
+  using Shape = typename Tree::Shape;
+
+  static constexpr std::size_t count_row_axes() {
+    std::size_t axes = Shape::rank;
+    while (!((Leaves::Shape::tail(axes) == 1 || Leaves::Shape::tail(axes) == Shape::tail(axes)) && ...)) --axes;
+    return axes;
+  }
+  static constexpr std::size_t row_axes = count_row_axes();
+  static constexpr std::size_t length = Shape::tail(row_axes);
+  static constexpr std::size_t rows = Shape::size / length;
+
+  template <class L>
+  static constexpr bool contiguous = L::Shape::tail(row_axes) == length;
+  template <class L>
+  static constexpr bool repeats_over_rows = L::Shape::size / L::Shape::tail(row_axes) < rows;
+
+  template <class L>
+  CONSTGRAD_INLINE static constexpr std::size_t row_start(std::size_t row) {
+    return broadcast_source<typename L::Shape, Shape>(row * length);
+  }
+
+  template <class L, class Lanes, class Source>
+  CONSTGRAD_INLINE static constexpr typename Lanes::Pack load(Lanes lanes, const Source* x, std::size_t row, std::size_t i) {
+    if constexpr (contiguous<L>) {
+      return lanes.load(x + row_start<L>(row) + i);
+    } else {
+      return x[row_start<L>(row)];
+    }
+  }
+
+ public:
+  static constexpr std::size_t saved_size = 0;
+  static constexpr std::size_t multiply_adds = 0;
+  static constexpr OperandSet differentiable = Rule<Tree>::differentiable;
+  static constexpr bool reads_operands = Rule<Tree>::reads_leaves;
+  static constexpr bool reads_result = Rule<Tree>::reads_result;
+
+  template <class T, class Result, class... Sources>
+  CONSTGRAD_INLINE static constexpr void forward(Result* y, T* /*saved*/, const Sources*... x) {
+    kernels::repeat<rows>([&](std::size_t row) {
+      kernels::for_each_pack<T, length>([&]<class Lanes>(Lanes lanes, std::size_t i) {
+        const typename Lanes::Pack leaves[]{load<Leaves>(lanes, x, row, i)...};
+        lanes.store(y + (row * length) + i, Rule<Tree>::value(leaves));
+      });
+    });
+  }
+
+  template <Writes To, class T, class... Sources>
+  CONSTGRAD_INLINE static constexpr void backward(const T* dy, const T* y, const T* /*saved*/,
+                                                  std::array<T*, sizeof...(K)> dx, const Sources*... x) {
+    constexpr OperandSet repeated = ((repeats_over_rows<Leaves> ? OperandSet{1} << K : 0) | ...);
+    constexpr OperandSet streamed = ((contiguous<Leaves> ? OperandSet{1} << K : 0) | ...) & To.wanted;
+    // A slot may stand at several leaves, under several shapes. So if any gradient is summed over rows, all that are
+    // broadcast start from zero.
+    constexpr OperandSet cleared = repeated == 0 ? 0 : ((Leaves::Shape::size < Shape::size ? OperandSet{1} << K : 0) | ...);
+    constexpr Writes writes{To.wanted, To.first & ~cleared};
+    (clear<contains(To.first & cleared, K), Leaves>(dx[K]), ...);
+    kernels::repeat<rows>([&](std::size_t row) {
+      if constexpr (streamed != 0) {
+        kernels::for_each_pack<T, length>([&]<class Lanes>(Lanes lanes, std::size_t i) {
+          const typename Lanes::Pack leaves[]{load<Leaves>(lanes, x, row, i)...};
+          const auto result = lanes.load(y + (row * length) + i);
+          const auto seed = lanes.load(dy + (row * length) + i);
+          (stream<K, Leaves, Writes{streamed, writes.first}.mode(K)>(lanes, dx[K], row, i, leaves, result, seed), ...);
+        });
+      }
+      (sum_row<K, Leaves, Writes{To.wanted & ~streamed, writes.first}.mode(K)>(dx[K], row, dy, y, x...), ...);
+    });
+  }
+
+ private:
+  template <bool Clear, class L, class T>
+  CONSTGRAD_INLINE static constexpr void clear([[maybe_unused]] T* dx) {
+    if constexpr (Clear) kernels::fill<L::Shape::size>(dx, T{0});
+  }
+
+  template <std::size_t Target, class L, Write Mode, class Lanes, class T, class Pack>
+  CONSTGRAD_INLINE static constexpr void stream([[maybe_unused]] Lanes lanes, [[maybe_unused]] T* dx, [[maybe_unused]] std::size_t row,
+                                                [[maybe_unused]] std::size_t i, [[maybe_unused]] const Pack* leaves, [[maybe_unused]] Pack y, [[maybe_unused]] Pack seed) {
+    if constexpr (Mode != Write::skip) {
+      kernels::write<Mode>(lanes, dx + row_start<L>(row) + i, Rule<Tree>::template gradient<Target>(leaves, y, seed));
+    }
+  }
+
+  /// The gradient of a leaf that is constant along the row.
+  template <std::size_t Target, class L, Write Mode, class T, class... Sources>
+  CONSTGRAD_INLINE static constexpr void sum_row([[maybe_unused]] T* dx, [[maybe_unused]] std::size_t row, [[maybe_unused]] const T* dy, [[maybe_unused]] const T* y,
+                                                 [[maybe_unused]] const Sources*... x) {
+    if constexpr (Mode != Write::skip) {
+      const T sum = kernels::reduce<T, length>([&]<class Lanes>(Lanes lanes, std::size_t i) {
+        const typename Lanes::Pack leaves[]{load<Leaves>(lanes, x, row, i)...};
+        const std::size_t position = (row * length) + i;
+        return Rule<Tree>::template gradient<Target>(leaves, lanes.load(y + position), lanes.load(dy + position));
+      });
+      kernels::write<Mode>(simd::Lanes<T, 1>{}, dx + row_start<L>(row), sum);
+    }
+  }
+};
+
+}  // namespace constgrad::detail

@@ -1,0 +1,60 @@
+// The kernel of a tree, and the constant that stands for it on a tape.
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+
+#include "constgrad/core/compiler.hpp"
+#include "constgrad/expr/fused_kernel.hpp"
+#include "constgrad/expr/operation.hpp"
+#include "constgrad/expr/tensor_kernel.hpp"
+#include "constgrad/expr/tree.hpp"
+
+namespace constgrad::detail {
+
+template <class Op, class... Children>
+auto kernel_for(Node<Op, Children...> tree)
+    -> std::conditional_t<Elementwise<Op>, FusedKernel<decltype(tree)>, TensorKernel<decltype(tree)>>;
+
+template <class Tree>
+using Kernel = decltype(kernel_for(Tree{}));
+
+/// What the passes over a tape know about a kernel.
+struct KernelInfo {
+  std::size_t operands;
+  std::size_t result_size;
+  std::size_t saved_size;
+  std::size_t multiply_adds;
+  OperandSet differentiable;
+  bool reads_operands;
+  bool reads_result;
+};
+
+template <class Tree>
+inline constexpr KernelInfo kernel_info{Tree::leaf_count,
+                                        Tree::Shape::size,
+                                        Kernel<Tree>::saved_size,
+                                        Kernel<Tree>::multiply_adds,
+                                        Real<Plain<typename Tree::value_type>> ? Kernel<Tree>::differentiable : 0,
+                                        Kernel<Tree>::reads_operands,
+                                        Kernel<Tree>::reads_result};
+
+// A tape holds values, not types. So a tree goes in as the address of its info, and comes back as the return type of
+// a friend function that `Enrolled` defines. Each address has one tree, so the order of instantiation never matters.
+CONSTGRAD_GCC_IGNORE_BEGIN("-Wnon-template-friend")
+template <const KernelInfo* Info>
+struct TreeKey {
+  friend constexpr auto tree_of(TreeKey /*key*/);
+};
+CONSTGRAD_GCC_IGNORE_END
+
+template <class Tree>
+struct Enrolled {
+  static constexpr const KernelInfo* info = &kernel_info<Tree>;
+  friend constexpr auto tree_of(TreeKey<&kernel_info<Tree>> /*key*/) { return Tree{}; }
+};
+
+template <const KernelInfo* Info>
+using TreeOf = decltype(tree_of(TreeKey<Info>{}));
+
+}  // namespace constgrad::detail

@@ -1,0 +1,159 @@
+// The parts of a model, and the check that it has no others.
+#pragma once
+
+#include <array>
+#include <boost/hana/accessors.hpp>
+#include <boost/hana/basic_tuple.hpp>
+#include <boost/hana/define_struct.hpp>
+#include <boost/hana/first.hpp>
+#include <boost/hana/second.hpp>
+#include <boost/hana/unpack.hpp>
+#include <cstddef>
+#include <type_traits>
+#include <utility>
+
+#include "constgrad/core/compiler.hpp"
+#include "constgrad/core/mistakes.hpp"
+#include "constgrad/expr/parameter.hpp"
+#include "constgrad/expr/tree.hpp"
+
+namespace constgrad {
+namespace detail {
+
+namespace hana = boost::hana;
+
+template <class X>
+concept ModelTensor = requires(const X& x) { x.storage(); } && Traced<X>;
+
+template <class X>
+inline constexpr bool is_array = false;
+template <class X, std::size_t Count>
+inline constexpr bool is_array<std::array<X, Count>> = true;
+
+template <class X>
+inline constexpr bool is_frozen = requires { typename X::Thawed; };
+
+template <class X>
+concept Listed = requires { typename X::hana_accessors_impl; };
+
+/// Has a Hana tuple `layers`, whose items are named by position.
+template <class X>
+concept Numbered = requires { typename X::Layers; } && !Listed<X>;
+
+template <class X>
+concept DerivesFromModule = requires { typename X::ModuleType; };
+
+/// One step of a name such as `blocks.3.weight`: a member's name or, without one, a position.
+struct Label {
+  const char* name = nullptr;
+  std::size_t position = 0;
+};
+
+/// Calls `visit(label, member)` for each direct member.
+template <class X, class Visit>
+CONSTGRAD_INLINE constexpr void for_each_member([[maybe_unused]] X& x, [[maybe_unused]] Visit visit) {
+  using Type = std::remove_const_t<X>;
+  [[maybe_unused]] std::size_t position = 0;
+  if constexpr (is_array<Type>) {
+    for (auto& item : x) visit(Label{nullptr, position++}, item);
+  } else if constexpr (Listed<Type>) {
+    hana::unpack(hana::accessors<Type>(), [&](auto... member) CONSTGRAD_LAMBDA {
+      (visit(Label{hana::first(member).c_str()}, hana::second(member)(x)), ...);
+    });
+  } else if constexpr (Numbered<Type>) {
+    hana::unpack(x.layers, [&](auto&... layer) CONSTGRAD_LAMBDA { (visit(Label{nullptr, position++}, layer), ...); });
+  }
+}
+
+template <class X, class... Members>
+auto listed_types(hana::tuple<Members...>)
+    -> List<std::remove_cvref_t<decltype(hana::second(std::declval<Members>())(std::declval<X&>()))>...>;
+
+template <class X>
+constexpr auto member_types() {
+  if constexpr (is_array<X>) {
+    return List<typename X::value_type>{};
+  } else if constexpr (Listed<X>) {
+    return decltype(listed_types<X>(hana::accessors<X>())){};
+  } else if constexpr (Numbered<X>) {
+    return typename X::Layers{};
+  } else {
+    return List<>{};
+  }
+}
+
+template <std::size_t>
+struct Anything {
+  template <class X>
+  operator X() const;
+};
+
+template <class X, std::size_t... I>
+constexpr bool takes_initializers(std::index_sequence<I...> /*count*/) {
+  return requires { X{Anything<I>{}...}; };
+}
+
+/// A member that the list omits would be traced with its default value. An aggregate shows one by taking an
+/// initializer too many.
+template <class X, std::size_t ListedCount>
+constexpr bool lists_all_members() {
+  if constexpr (is_array<X>) {
+    return true;
+  } else if constexpr (!DerivesFromModule<X>) {
+    return std::is_aggregate_v<X> && !takes_initializers<X>(std::make_index_sequence<ListedCount + 1>{});
+  } else {
+    constexpr std::size_t own = !std::is_same_v<X, typename X::ModuleType> ? 0 : Numbered<X> ? 1 : ListedCount;
+    return std::is_aggregate_v<X> && !takes_initializers<X>(std::make_index_sequence<own + 2>{});
+  }
+}
+
+template <class X, class Owner>
+constexpr auto survey();
+
+template <class X, class Found>
+constexpr auto survey_members(List<> /*none*/) {
+  return std::type_identity<Found>{};
+}
+template <class X, class Found, class First, class... Rest>
+constexpr auto survey_members(List<First, Rest...> /*members*/) {
+  using Next = typename decltype(survey<First, X>())::type;
+  if constexpr (std::is_same_v<Next, Invalid>) {
+    return std::type_identity<Invalid>{};
+  } else if constexpr (mixes_precision<Found, Next>) {
+    return std::type_identity<decltype(reject<mistake::MixedPrecision<in_module<X>, given_type<First>>>())>{};
+  } else {
+    return survey_members<X, CommonElement<Found, Next>>(List<Rest...>{});
+  }
+}
+
+template <class... Members>
+constexpr std::size_t length(List<Members...> /*list*/) {
+  return sizeof...(Members);
+}
+
+/// Checks a part of a model, and finds its number type: void if it has no tensors, `Invalid` after a mistake.
+template <class X, class Owner>
+constexpr auto survey() {
+  if constexpr (ModelTensor<X>) {
+    return std::type_identity<typename X::value_type>{};
+  } else if constexpr (!(Listed<X> || DerivesFromModule<X> || is_array<X> || std::is_empty_v<X>)) {
+    return std::type_identity<decltype(reject<mistake::RunTimeMember<in_module<Owner>, given_type<X>>>())>{};
+  } else if constexpr (!std::is_empty_v<X> && !lists_all_members<X, length(member_types<X>())>()) {
+    return std::type_identity<decltype(reject<mistake::UnlistedMember<in_module<X>>>())>{};
+  } else {
+    return survey_members<X, void>(member_types<X>());
+  }
+}
+
+}  // namespace detail
+
+/// Something that owns parameters: a module, a Hana struct or `std::array` of models, or a single `Parameter`.
+template <class X>
+concept Model = detail::ModelTensor<X> || detail::Listed<X> || detail::DerivesFromModule<X> ||
+                (detail::is_array<X> && std::is_class_v<typename X::value_type>);
+
+/// float or double; void for a model without tensors.
+template <Model M>
+using NumberOf = typename decltype(detail::survey<M, M>())::type;
+
+}  // namespace constgrad

@@ -1,0 +1,69 @@
+// What operations take, and how a failed check on it is reported.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <type_traits>
+
+#include "constgrad/core/mistakes.hpp"
+#include "constgrad/core/shape.hpp"
+#include "constgrad/core/tensor.hpp"
+#include "constgrad/expr/tree.hpp"
+#include "constgrad/simd/pack.hpp"
+
+namespace constgrad {
+
+/// An expression or a parameter: it has no numbers until the compiled function runs.
+template <class X>
+concept Traced = X::is_traced;
+
+/// A traced value, a tensor or a view.
+template <class X>
+concept TensorLike = Traced<X> || Data<X> || std::same_as<X, Invalid>;
+
+/// What `cg::tanh` and its kind take. Packs appear inside the rules of operations.
+template <class X>
+concept Operand = TensorLike<X> || std::is_arithmetic_v<X> || simd::AnyPack<X>;
+
+namespace detail {
+
+template <class X>
+struct Describe {
+  using Shape = constgrad::Shape<>;
+  using Element = void;  // A literal takes the type of what it meets.
+};
+template <class X>
+  requires Traced<X> || Data<X>
+struct Describe<X> {
+  using Shape = typename X::Shape;
+  using Element = typename X::value_type;
+};
+
+template <class X>
+using ElementOf = typename Describe<X>::Element;
+
+template <class X>
+inline constexpr bool is_silent = std::is_same_v<X, Invalid> || !std::is_same_v<Plain<ElementOf<X>>, ElementOf<X>>;
+
+}  // namespace detail
+
+/// The shape of an operand's type.
+template <class X>
+using ShapeOf = typename detail::Describe<std::remove_cvref_t<X>>::Shape;
+
+namespace detail {
+
+/// The size of the last axis; 0 for a scalar.
+template <class X>
+inline constexpr std::size_t width_of = ShapeOf<X>::rank == 0 ? 0 : ShapeOf<X>::extent(-1);
+
+}  // namespace detail
+
+/// Reports `Problem`, unless one of `Operands` comes from an earlier mistake or from a question such as `accepts`.
+template <std::derived_from<Mistake> Problem, class... Operands>
+constexpr auto reject() {
+  if constexpr (!(detail::is_silent<Operands> || ...)) Problem::report();
+  return Invalid{};
+}
+
+}  // namespace constgrad

@@ -1,0 +1,123 @@
+// What an operation is made of.
+//
+// An elementwise operation is a struct with a `name`, `value(x...)`, and `slope(x, y)` or, for several operands, one
+// `slope(Wrt<i>, x..., y)` each. A tensor operation has a `name`, `shape(shapes...)`, `forward(y, x...)` and
+// `backward(dy, y, x..., dx...)`.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <type_traits>
+
+#include "constgrad/core/compiler.hpp"
+#include "constgrad/core/shape.hpp"
+#include "constgrad/kernels/loops.hpp"
+
+namespace constgrad {
+
+template <class Op>
+concept Operation = std::convertible_to<decltype(Op::name), std::string_view>;
+
+/// Selects the operand that a slope is taken with respect to.
+template <std::size_t Operand>
+struct Wrt {};
+
+/// A slope that is `factor` where `open`, and elsewhere passes nothing on, not even an infinite gradient.
+/// A bare mask as a slope has the factor 1.
+template <simd::AnyPack Pack>
+struct Gated {
+  typename Pack::Mask open;
+  Pack factor;
+};
+
+/// Promises that an operation may make in a member `traits`. The defaults are always safe.
+struct OpTraits {
+  bool cheap = false;             // Costs about one instruction, so a tree may grow past it and recompute it.
+  bool differentiable = true;     // If false, it needs no derivative rule and stops gradients.
+  bool reads_operands = true;     // The derivative rule uses x.
+  bool reads_result = true;       // The derivative rule uses y.
+  bool accepts_integers = false;  // It only moves or compares numbers.
+  bool writes_once = false;       // `backward` adds to each element of each dx exactly once, operand after operand.
+};
+
+using kernels::Write;
+
+/// Where a tensor operation's backward rule puts the gradient of one operand.
+template <class T, Write Mode, AnyShape S>
+class GradientSink {
+ public:
+  using Shape = S;
+  /// `Write::store` when this is the first contribution: the memory holds nothing yet.
+  static constexpr Write mode = Mode;
+  /// If false, nobody asked for this gradient and `add` does nothing.
+  static constexpr bool wanted = Mode != Write::skip;
+
+  constexpr explicit GradientSink(T* data) : data_(data) {}
+  [[nodiscard]] constexpr T* data() const { return data_; }
+
+  CONSTGRAD_INLINE constexpr void add(std::size_t position, T term) const { add(simd::Lanes<T, 1>{}, position, term); }
+  template <class Lanes>
+  CONSTGRAD_INLINE constexpr void add(Lanes lanes, std::size_t position, typename Lanes::Pack term) const {
+    if constexpr (wanted) kernels::write<Mode>(lanes, data_ + position, term);
+  }
+
+  /// A sink that takes any number of additions to an element.
+  [[nodiscard]] CONSTGRAD_INLINE constexpr auto accumulating() const {
+    if constexpr (Mode == Write::store) kernels::fill<S::size>(data_, T{0});
+    return GradientSink<T, wanted ? Write::add : Write::skip, S>(data_);
+  }
+
+ private:
+  T* data_;
+};
+
+namespace detail {
+
+/// One bit for each operand of a step.
+using OperandSet = std::uint64_t;
+
+constexpr bool contains(OperandSet set, std::size_t operand) { return ((set >> operand) & 1U) != 0; }
+
+/// Which gradients a backward step writes, and which of them for the first time.
+struct Writes {
+  OperandSet wanted = 0;
+  OperandSet first = 0;
+
+  [[nodiscard]] constexpr Write mode(std::size_t operand) const {
+    if (!contains(wanted, operand)) return Write::skip;
+    return contains(first, operand) ? Write::store : Write::add;
+  }
+};
+
+template <class Op>
+inline constexpr OpTraits traits_of{};
+template <class Op>
+  requires requires { Op::traits; }
+inline constexpr OpTraits traits_of<Op> = Op::traits;
+
+// A member named `shape`, template or not, makes the name ambiguous here.
+struct NamesShape {
+  int shape;
+};
+template <class Op>
+struct ShapeClash : Op, NamesShape {};
+
+template <class Op>
+concept Elementwise = requires { &ShapeClash<Op>::shape; };
+
+/// The shape of an operation's result, or the mistake.
+template <class Op, class... Shapes>
+constexpr auto result_shape() {
+  if constexpr (Elementwise<Op>) {
+    return broadcast(Shapes{}...);
+  } else if constexpr (requires { Op::shape(Shapes{}...); }) {
+    return decltype(Op::shape(Shapes{}...)){};
+  } else {
+    return mistake::Operands<Op, typename Shapes::template as<given>...>{};
+  }
+}
+
+}  // namespace detail
+}  // namespace constgrad

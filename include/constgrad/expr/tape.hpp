@@ -1,0 +1,85 @@
+// The record of a function: which kernels run on which slots. It exists only during constant evaluation.
+#pragma once
+
+#include <cstddef>
+
+#include "constgrad/expr/kernel.hpp"
+
+namespace constgrad {
+
+/// The most steps in one traced function.
+inline constexpr std::size_t max_graph_steps = 2048;
+
+namespace detail {
+
+/// A tensor that a step reads or writes. Its shape is in the trees that use it, which makes a reshape free.
+struct Slot {
+  enum class Kind : unsigned char { input, integer_input, constant, result };
+  Kind kind;
+  bool trainable;
+  std::size_t size;
+  std::size_t source;  // The argument of an input, or where a constant starts among the constants.
+};
+
+struct Step {
+  const KernelInfo* kernel;
+  std::size_t first_operand;
+  std::size_t result;
+};
+
+struct TapeSize {
+  std::size_t inputs = 0;
+  std::size_t slots = 0;
+  std::size_t steps = 0;
+  std::size_t operands = 0;
+  std::size_t constants = 0;
+  // The first x[i] that was out of bounds, if `bad_extent` is not zero.
+  std::size_t bad_index = 0;
+  std::size_t bad_extent = 0;
+};
+
+/// A function is traced twice: without storage, to count, and then into arrays of just the right size.
+struct Tape {
+  TapeSize size;
+  bool records = false;
+  Slot* slots = nullptr;
+  Step* steps = nullptr;
+  std::size_t* operands = nullptr;
+  double* constants = nullptr;
+
+  constexpr std::size_t add_slot(const Slot& slot) {
+    if (records) slots[size.slots] = slot;
+    return size.slots++;
+  }
+
+  template <class T>
+  constexpr std::size_t add_constant(const T* numbers, std::size_t count) {
+    for (std::size_t i = 0; records && i < count; ++i) constants[size.constants + i] = static_cast<double>(numbers[i]);
+    size.constants += count;
+    return add_slot({Slot::Kind::constant, false, count, size.constants - count});
+  }
+
+  constexpr std::size_t add_step(const KernelInfo* kernel, const std::size_t* operand_slots) {
+    if (records) {
+      steps[size.steps] = {kernel, size.operands, size.slots};
+      for (std::size_t k = 0; k < kernel->operands; ++k) operands[size.operands + k] = operand_slots[k];
+    }
+    ++size.steps;
+    size.operands += kernel->operands;
+    return add_slot({Slot::Kind::result, false, kernel->result_size, 0});
+  }
+};
+
+/// A finished tape. The inputs are its first slots.
+template <TapeSize Size>
+struct Recording {
+  static constexpr TapeSize size = Size;
+  Slot slots[Size.slots + 1];
+  Step steps[Size.steps + 1];
+  std::size_t operands[Size.operands + 1];
+  double constants[Size.constants + 1];
+  std::size_t result;
+};
+
+}  // namespace detail
+}  // namespace constgrad

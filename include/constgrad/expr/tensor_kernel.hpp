@@ -1,0 +1,82 @@
+// A tensor operation as a kernel: raw memory becomes the views and sinks that its rules take.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <utility>
+
+#include "constgrad/core/compiler.hpp"
+#include "constgrad/core/tensor.hpp"
+#include "constgrad/expr/operation.hpp"
+#include "constgrad/expr/tree.hpp"
+
+namespace constgrad::detail {
+
+template <class Tree, class = std::make_index_sequence<Tree::leaf_count>>
+class TensorKernel;
+
+template <class Op, class... Leaves, std::size_t... K>
+class TensorKernel<Node<Op, Leaves...>, std::index_sequence<K...>> {
+  using Result = Node<Op, Leaves...>;
+
+  /// An operation with a rule `saved(shapes...)` gets a tensor of that shape after y, kept from forward to backward.
+  static constexpr bool saves = requires { Op::saved(typename Leaves::Shape{}...); };
+
+  template <class Tree, class T>
+  CONSTGRAD_INLINE static constexpr auto view_of(T* data) {
+    return typename Tree::Shape::template of<TensorView, T>(data);
+  }
+  template <class T>
+  CONSTGRAD_INLINE static constexpr auto saved_view(T* data) {
+    return typename decltype(Op::saved(typename Leaves::Shape{}...))::template of<TensorView, T>(data);
+  }
+  template <Write Mode, class L, class T>
+  CONSTGRAD_INLINE static constexpr auto sink(T* data) {
+    const GradientSink<T, Mode, typename L::Shape> direct(data);
+    if constexpr (traits_of<Op>.writes_once) {
+      return direct;
+    } else {
+      return direct.accumulating();
+    }
+  }
+
+  static constexpr std::size_t count_saved() {
+    if constexpr (saves) return decltype(Op::saved(typename Leaves::Shape{}...))::size;
+    return 0;
+  }
+  static constexpr std::size_t count_multiply_adds() {
+    if constexpr (requires { Op::multiply_adds(typename Leaves::Shape{}...); }) {
+      return Op::multiply_adds(typename Leaves::Shape{}...);
+    }
+    return 0;
+  }
+
+ public:
+  static constexpr std::size_t saved_size = count_saved();
+  static constexpr std::size_t multiply_adds = count_multiply_adds();
+  static constexpr OperandSet differentiable = traits_of<Op>.differentiable ? ~OperandSet{0} : 0;
+  static constexpr bool reads_operands = traits_of<Op>.reads_operands;
+  static constexpr bool reads_result = traits_of<Op>.reads_result;
+
+  template <class T, class Destination, class... Sources>
+  CONSTGRAD_INLINE static constexpr void forward(Destination* y, [[maybe_unused]] T* saved, const Sources*... x) {
+    if constexpr (saves) {
+      Op::forward(view_of<Result>(y), saved_view(saved), view_of<Leaves>(x)...);
+    } else {
+      Op::forward(view_of<Result>(y), view_of<Leaves>(x)...);
+    }
+  }
+
+  template <Writes To, class T, class... Sources>
+  CONSTGRAD_INLINE static constexpr void backward(const T* dy, const T* y, [[maybe_unused]] const T* saved,
+                                                  std::array<T*, sizeof...(K)> dx, const Sources*... x) {
+    if constexpr (saves) {
+      Op::backward(view_of<Result>(dy), view_of<Result>(y), saved_view(saved), view_of<Leaves>(x)...,
+                   sink<To.mode(K), Leaves>(dx[K])...);
+    } else {
+      Op::backward(view_of<Result>(dy), view_of<Result>(y), view_of<Leaves>(x)..., sink<To.mode(K), Leaves>(dx[K])...);
+    }
+  }
+};
+
+}  // namespace constgrad::detail

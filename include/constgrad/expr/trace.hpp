@@ -1,0 +1,161 @@
+// Runs a user's function on placeholders during constant evaluation, and keeps what it recorded.
+#pragma once
+
+#include <array>
+#include <boost/hana/basic_tuple.hpp>
+#include <boost/hana/unpack.hpp>
+#include <cstddef>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#include "constgrad/core/mistakes.hpp"
+#include "constgrad/expr/apply.hpp"
+#include "constgrad/expr/members.hpp"
+#include "constgrad/expr/tape.hpp"
+#include "constgrad/expr/traversal.hpp"
+#include "constgrad/expr/value.hpp"
+
+namespace constgrad {
+
+/// What a traced function can be given: a number, a tensor, a view or a model.
+template <class X>
+concept Argument = Element<X> || Data<X> || Model<X> || std::is_same_v<X, Invalid>;
+
+namespace op {
+
+struct Copy {
+  static constexpr std::string_view name = "copy";
+  static constexpr OpTraits traits{.reads_operands = false, .reads_result = false, .accepts_integers = true};
+  static constexpr auto value(auto x) { return x; }
+  static constexpr auto slope(auto /*x*/, auto /*y*/) { return 1; }
+};
+
+}  // namespace op
+
+namespace detail {
+
+/// What the function sees in place of an argument. A tensor and a view of it share one compiled program.
+template <class X>
+struct PlaceholderFor {
+  using type = X;
+  using Element = NumberOf<X>;
+  static constexpr std::size_t inputs = census<X>.tensors;
+};
+template <class X>
+  requires(!Model<X>)
+struct PlaceholderFor<X> {
+  using Element = std::conditional_t<std::is_class_v<X> && !std::is_same_v<X, Invalid>, ElementOf<X>, X>;
+  using type = typename ShapeOf<X>::template of<Value, Element>;
+  static constexpr std::size_t inputs = 1;
+};
+template <class X>
+using Placeholder = typename PlaceholderFor<X>::type;
+
+template <class X>
+constexpr void bind_placeholder(Tape& tape, Source*& next, std::size_t argument, X& x) {
+  if constexpr (Model<X>) {
+    walk(x, [&](const Path& /*path*/, auto& tensor, Role role) {
+      *next = {&tape, tape.add_slot({Slot::Kind::input, role == Role::trainable, tensor.size(), argument})};
+      tensor.bind(next++);
+    });
+  } else {
+    constexpr bool real = Real<typename X::value_type>;
+    x = X(Source{&tape, tape.add_slot({real ? Slot::Kind::input : Slot::Kind::integer_input, real, X::size(), argument})});
+  }
+}
+
+/// Returns the slot of the result, which a step always writes.
+template <class T, class F, class... X>
+constexpr std::size_t trace(Tape& tape) {
+  Source sources[(PlaceholderFor<X>::inputs + ... + 1)];
+  hana::basic_tuple<X...> placeholders{};
+  return hana::unpack(placeholders, [&](X&... x) {
+    [[maybe_unused]] Source* next = sources;
+    [[maybe_unused]] std::size_t argument = 0;
+    (bind_placeholder(tape, next, argument++, x), ...);
+    tape.size.inputs = tape.size.slots;
+    const auto result = lift<T>(F{}(std::as_const(x)...), &tape);
+    const bool constant = Data<decltype(F{}(std::as_const(x)...))> || result.tape() == nullptr;
+    const std::size_t slot = result.slot_on(tape);
+    if (!constant && slot >= tape.size.inputs) return slot;
+    return tape.add_step(Enrolled<Node<op::Copy, LeafOf<typename decltype(result)::tree>>>::info, &slot);
+  });
+}
+
+template <class T, class F, class... X>
+constexpr TapeSize measure() {
+  Tape tape;
+  trace<T, F, X...>(tape);
+  return tape.size;
+}
+
+template <TapeSize Size, class T, class F, class... X>
+constexpr Recording<Size> record() {
+  Recording<Size> recording{};
+  Tape tape{{}, true, recording.slots, recording.steps, recording.operands, recording.constants};
+  recording.result = trace<T, F, X...>(tape);
+  return recording;
+}
+
+/// A function that passed its checks, on placeholders `X`, with its tape.
+template <TapeSize Size, class T, class Result, class F, class... X>
+struct Trace {
+  using Number = T;
+  using Shape = ShapeOf<Result>;
+  static constexpr TapeSize size = Size;
+  static constexpr Recording<Size> tape = record<Size, T, F, X...>();
+};
+
+template <class T, class Result, class F, class... X, TapeSize Size = measure<T, F, X...>()>
+constexpr auto checked_size(List<X...> /*placeholders*/, int /*preferred*/) {
+  if constexpr (Size.steps > max_graph_steps) {
+    return reject<mistake::GraphSize<limit<max_graph_steps>, given<Size.steps>>>();
+  } else if constexpr (Size.bad_extent != 0) {
+    return reject<mistake::IndexBounds<limit<Size.bad_extent>, given<Size.bad_index>>>();
+  } else {
+    return Trace<Size, T, Result, F, X...>{};
+  }
+}
+
+/// The function is not a constant expression. Evaluating it here makes the compiler say why, once.
+template <class T, class Result, class F, class... X>
+constexpr auto checked_size(List<X...> /*placeholders*/, long /*fallback*/) {
+  [[maybe_unused]] constexpr TapeSize traced_function_must_be_constexpr_and_read_no_run_time_variable = measure<T, F, X...>();
+  return Invalid{};
+}
+
+/// Checks a call, and yields its `Trace` or `Invalid`.
+template <class F, class... X>
+constexpr auto checked_trace() {
+  if constexpr ((std::is_same_v<typename PlaceholderFor<X>::Element, Invalid> || ...)) {
+    return Invalid{};
+  } else if constexpr (!std::is_empty_v<F> || !std::is_default_constructible_v<F>) {
+    return reject<mistake::Captures<F>>();
+  } else if constexpr (mixes_precision<typename PlaceholderFor<X>::Element...>) {
+    return reject<mistake::MixedPrecision<given_type<X>...>>();
+  } else if constexpr (!requires(const X&... x) { F{}(x...); }) {
+    return reject<mistake::Arguments<given_type<X>...>>();
+  } else {
+    using Result = std::remove_cvref_t<decltype(F{}(std::declval<const X&>()...))>;
+    using T = CommonElement<typename PlaceholderFor<X>::Element..., ElementOf<Result>, double>;
+    if constexpr (std::is_same_v<Result, Invalid>) {
+      return Invalid{};
+    } else if constexpr (!Operand<Result>) {
+      return reject<mistake::Result<given_type<Result>>>();
+    } else if constexpr (mixes_precision<T, ElementOf<Result>>) {
+      return reject<mistake::MixedPrecision<expected_type<T>, given_type<ElementOf<Result>>>>();
+    } else {
+      return checked_size<T, Result, F>(List<X...>{}, 0);
+    }
+  }
+}
+
+template <class F, class... Arguments>
+using TraceOf = decltype(checked_trace<std::remove_cvref_t<F>, Placeholder<std::remove_cvref_t<Arguments>>...>());
+
+template <class X>
+concept Valid = !std::is_same_v<X, Invalid>;
+
+}  // namespace detail
+}  // namespace constgrad

@@ -1,0 +1,97 @@
+// Expression trees. They are types only: an `Expr` holds the operands, and kernels are generated from the type.
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+
+#include "constgrad/core/shape.hpp"
+#include "constgrad/core/tensor.hpp"
+#include "constgrad/expr/operation.hpp"
+
+namespace constgrad {
+namespace detail {
+
+template <class... Types>
+struct List {
+  template <class... More>
+  List<Types..., More...> operator+(List<More...> /*more*/) const;
+};
+
+/// An element type that marks a question, "would this compile?". Mistakes that involve it are not reported.
+template <class T>
+struct Probe {};
+
+template <class T>
+struct Unprobed {
+  using type = T;
+};
+template <class T>
+struct Unprobed<Probe<T>> {
+  using type = T;
+};
+template <class T>
+using Plain = typename Unprobed<T>::type;
+
+/// The first real type wins over integers, and any type over void. A probe stays one.
+template <class... Types>
+struct Common {
+  using type = void;
+};
+template <class T, class... Rest>
+struct Common<T, Rest...> {
+  using Other = typename Common<Rest...>::type;
+  using Chosen = Plain<std::conditional_t<std::is_void_v<T> || (!Real<Plain<T>> && Real<Plain<Other>>), Other, T>>;
+  using type = std::conditional_t<std::is_same_v<Plain<T>, T> && std::is_same_v<Plain<Other>, Other>, Chosen, Probe<Chosen>>;
+};
+template <class... Types>
+using CommonElement = typename Common<Types...>::type;
+
+template <class... Types>
+inline constexpr bool mixes_precision = (std::is_same_v<Plain<Types>, float> || ...) && (std::is_same_v<Plain<Types>, double> || ...);
+
+/// An operation may name its result's element type.
+template <class Op, class Operands>
+struct ResultElement {
+  using type = Operands;
+};
+template <class Op, class Operands>
+  requires requires { typename Op::value_type; }
+struct ResultElement<Op, Operands> {
+  using type = CommonElement<typename Op::value_type, Operands>;
+};
+
+}  // namespace detail
+
+/// A tree larger than this is cut, so that types, and the work repeated for a reused tree, stay small.
+inline constexpr std::size_t max_tree_nodes = 16;
+
+/// An argument, a parameter, a literal or an earlier result.
+template <class T, std::size_t... Sizes>
+struct Leaf {
+  using value_type = T;
+  using Shape = constgrad::Shape<Sizes...>;
+  using Leaves = detail::List<Leaf>;
+  static constexpr std::size_t leaf_count = 1;
+  static constexpr std::size_t node_count = 1;
+  /// True if the tree has a slot of its own, and so enters a larger tree as a leaf.
+  static constexpr bool cut = true;
+};
+
+template <class Op, class... Children>
+struct Node {
+  using value_type = typename detail::ResultElement<Op, detail::CommonElement<typename Children::value_type...>>::type;
+  using Shape = decltype(detail::result_shape<Op, typename Children::Shape...>());
+  using Leaves = decltype((typename Children::Leaves{} + ...));
+  static constexpr std::size_t leaf_count = (Children::leaf_count + ...);
+  static constexpr std::size_t node_count = (1 + ... + Children::node_count);
+  static constexpr bool cut = !detail::traits_of<Op>.cheap || node_count > max_tree_nodes;
+};
+
+namespace detail {
+
+/// The leaf that stands for a tree's result.
+template <class Tree>
+using LeafOf = typename Tree::Shape::template of<Leaf, typename Tree::value_type>;
+
+}  // namespace detail
+}  // namespace constgrad

@@ -1,0 +1,148 @@
+// Expressions inside a traced function.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <string_view>
+#include <type_traits>
+
+#include "constgrad/core/mistakes.hpp"
+#include "constgrad/expr/kernel.hpp"
+#include "constgrad/expr/operand.hpp"
+#include "constgrad/expr/tape.hpp"
+#include "constgrad/expr/tree.hpp"
+
+namespace constgrad {
+
+template <class Tree>
+class Expr;
+
+/// A named result. Naming an expression cuts its tree, so it is computed once however often it is used.
+template <class T, std::size_t... Sizes>
+using Value = Expr<Leaf<T, Sizes...>>;
+
+namespace op {
+
+/// A number repeated over a shape.
+template <AnyShape Result>
+struct Fill {
+  static constexpr std::string_view name = "fill";
+  static constexpr OpTraits traits{.differentiable = false, .accepts_integers = true};
+  static constexpr Result shape(Shape<> /*number*/) { return {}; }
+  static constexpr void forward(auto y, auto x) { kernels::fill<Result::size>(y.data(), x[0]); }
+};
+
+}  // namespace op
+
+namespace detail {
+
+/// Where an expression's result is. Without a tape it is `literal` in every element.
+struct Source {
+  static constexpr std::size_t pending = ~std::size_t{0};
+  Tape* tape = nullptr;
+  std::size_t slot = pending;
+  double literal = 0;
+};
+
+template <class X>
+constexpr auto select_row(const X& x, std::size_t index);
+
+}  // namespace detail
+
+/// A tree and the slots of its leaves, held by value, so an expression never dangles.
+template <class Tree>
+class Expr {
+ public:
+  using tree = Tree;
+  using value_type = typename Tree::value_type;
+  using Shape = typename Tree::Shape;
+  static constexpr std::size_t rank = Shape::rank;
+  static constexpr bool is_traced = true;
+
+  /// Zero.
+  constexpr Expr() = default;
+  constexpr explicit Expr(detail::Source source) : source_(source) {}
+  /// A tree that is not on the tape yet, unless it is cut.
+  constexpr Expr(detail::Tape* tape, const std::size_t (&leaves)[Tree::leaf_count]) : source_{tape} {
+    if constexpr (Tree::cut) {
+      source_.slot = tape->add_step(detail::Enrolled<Tree>::info, leaves);
+    } else {
+      for (std::size_t k = 0; k < Tree::leaf_count; ++k) leaves_[k] = leaves[k];
+    }
+  }
+
+  /// Any expression of this shape converts, so a variable declared with `auto` can be assigned again.
+  template <Traced Other>
+  constexpr Expr(const Other& other) {
+    using From = detail::ElementOf<Other>;
+    if constexpr (!std::is_same_v<ShapeOf<Other>, Shape>) {
+      mistake::Assignment<typename Shape::template as<expected>, typename ShapeOf<Other>::template as<given>>::report();
+    } else if constexpr (detail::mixes_precision<value_type, From>) {
+      mistake::MixedPrecision<expected_type<value_type>, given_type<From>>::report();
+    } else if constexpr (Real<detail::Plain<From>> && !Real<detail::Plain<value_type>>) {
+      mistake::IntegerArithmetic<given_type<value_type>>::report();
+    } else {
+      source_ = other.traced().cut();
+    }
+  }
+  template <class Number>
+    requires std::is_arithmetic_v<Number>
+  constexpr Expr(Number number) : source_{.literal = static_cast<double>(number)} {}
+
+  [[nodiscard]] static constexpr std::size_t size() { return Shape::size; }
+  /// Item `index` of the first axis.
+  constexpr auto operator[](std::size_t index) const { return detail::select_row(*this, index); }
+
+  constexpr Expr& operator+=(const Operand auto& other) { return *this = static_cast<Expr>(*this + other); }
+  constexpr Expr& operator-=(const Operand auto& other) { return *this = static_cast<Expr>(*this - other); }
+  constexpr Expr& operator*=(const Operand auto& other) { return *this = static_cast<Expr>(*this * other); }
+  constexpr Expr& operator/=(const Operand auto& other) { return *this = static_cast<Expr>(*this / other); }
+
+  template <std::same_as<bool> Bool>
+  constexpr explicit operator Bool() const {
+    mistake::Branch<Bool>::report();
+    return false;
+  }
+
+  // The rest is for the engine.
+
+  [[nodiscard]] constexpr const Expr& traced() const { return *this; }
+  [[nodiscard]] constexpr const detail::Source& source() const { return source_; }
+  [[nodiscard]] constexpr detail::Tape* tape() const { return source_.tape; }
+
+  /// Where the result is, after putting the tree on the tape if it is not there yet.
+  [[nodiscard]] constexpr detail::Source cut() const {
+    if constexpr (!Tree::cut) {
+      if (is_pending()) return {source_.tape, source_.tape->add_step(detail::Enrolled<Tree>::info, leaves_)};
+    }
+    return source_;
+  }
+
+  /// The slot of the result. A literal gets one on `tape`.
+  constexpr std::size_t slot_on(detail::Tape& tape) const {
+    if (source_.tape != nullptr) return cut().slot;
+    const std::size_t number = tape.add_constant(&source_.literal, 1);
+    if constexpr (Shape::size > 1) return tape.add_step(detail::Enrolled<Node<op::Fill<Shape>, Leaf<value_type>>>::info, &number);
+    return number;
+  }
+
+  /// False once an uncut tree has been overwritten by an assignment: its type no longer says how it is computed.
+  [[nodiscard]] constexpr bool matches_type() const { return Tree::cut || is_pending(); }
+
+  /// Appends this expression's leaves to those of a larger tree.
+  constexpr void append_leaves(detail::Tape& tape, std::size_t*& next) const {
+    if constexpr (Tree::cut) {
+      *next++ = slot_on(tape);
+    } else {
+      for (const std::size_t leaf : leaves_) *next++ = leaf;
+    }
+  }
+
+ private:
+  [[nodiscard]] constexpr bool is_pending() const { return source_.tape != nullptr && source_.slot == detail::Source::pending; }
+
+  detail::Source source_;
+  std::size_t leaves_[Tree::cut ? 1 : Tree::leaf_count]{};
+};
+
+}  // namespace constgrad

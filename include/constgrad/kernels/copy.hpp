@@ -1,0 +1,74 @@
+// Strided copies and transposition.
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+
+#include "constgrad/core/compiler.hpp"
+#include "constgrad/kernels/loops.hpp"
+#include "constgrad/simd/lanes.hpp"
+#include "constgrad/simd/shuffle.hpp"
+
+namespace constgrad::kernels {
+
+/// A matrix in the source, and the distances between rows on both sides.
+struct Block {
+  std::size_t rows = 1;
+  std::size_t columns = 1;
+  std::size_t source_stride = columns;
+  std::size_t destination_stride = columns;
+
+  /// The same copy in the other direction.
+  [[nodiscard]] constexpr Block reversed() const { return {rows, columns, destination_stride, source_stride}; }
+};
+
+/// Copies, or adds, a matrix. `T` is the type that the numbers pass through.
+template <class T, Block Size, Write Mode = Write::store, class Destination, class Source>
+CONSTGRAD_INLINE constexpr void copy(Destination* destination, const Source* source) {
+  constexpr bool dense = Size.source_stride == Size.columns && Size.destination_stride == Size.columns;
+  repeat<dense ? 1 : Size.rows>([&](std::size_t row) {
+    for_each_pack<T, Size.columns*(dense ? Size.rows : 1)>([&](auto lanes, std::size_t i) {
+      write<Mode>(lanes, destination + (row * Size.destination_stride) + i,
+                  lanes.load(source + (row * Size.source_stride) + i));
+    });
+  });
+}
+
+/// Transposes at most one square of registers.
+template <class T, Block Size, Write Mode, class Destination, class Source>
+CONSTGRAD_INLINE void transpose_tile(Destination* destination, const Source* source) {
+  constexpr std::size_t width = simd::width_for<T>(Size.rows > Size.columns ? Size.rows : Size.columns);
+  simd::Pack<T, width> packs[width];
+  CONSTGRAD_UNROLL
+  for (std::size_t row = 0; row < width; ++row) {
+    packs[row] = row < Size.rows ? simd::Lanes<T, width, Size.columns>::load(source + (row * Size.source_stride)) : 0;
+  }
+  simd::transpose(packs);
+  CONSTGRAD_UNROLL
+  for (std::size_t column = 0; column < Size.columns; ++column) {
+    write<Mode>(simd::Lanes<T, width, Size.rows>{}, destination + (column * Size.destination_stride), packs[column]);
+  }
+}
+
+/// destination[j][i] = source[i][j]
+template <class T, Block Size, Write Mode = Write::store, class Destination, class Source>
+CONSTGRAD_INLINE constexpr void transpose(Destination* destination, const Source* source) {
+  if (std::is_constant_evaluated()) {
+    for (std::size_t i = 0; i < Size.rows; ++i) {
+      for (std::size_t j = 0; j < Size.columns; ++j) {
+        write<Mode>(simd::Lanes<T, 1>{}, destination + (j * Size.destination_stride) + i,
+                    source[(i * Size.source_stride) + j]);
+      }
+    }
+    return;
+  }
+  constexpr std::size_t width = simd::native_width<T>;
+  for_each_block<Size.rows, width>([&]<std::size_t Rows>(Constant<Rows>, std::size_t i) {
+    for_each_block<Size.columns, width>([&]<std::size_t Columns>(Constant<Columns>, std::size_t j) {
+      transpose_tile<T, Block{Rows, Columns, Size.source_stride, Size.destination_stride}, Mode>(
+          destination + (j * Size.destination_stride) + i, source + (i * Size.source_stride) + j);
+    });
+  });
+}
+
+}  // namespace constgrad::kernels

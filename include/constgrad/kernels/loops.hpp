@@ -1,0 +1,135 @@
+// The loops that every kernel is made of. They pick the vector width, and the scalar lane in constant evaluation.
+#pragma once
+
+#include <cstddef>
+#include <limits>
+#include <type_traits>
+
+#include "constgrad/core/compiler.hpp"
+#include "constgrad/simd/lanes.hpp"
+#include "constgrad/simd/pack.hpp"
+#include "constgrad/simd/shuffle.hpp"
+
+namespace constgrad::kernels {
+
+using simd::AnyPack;
+
+template <std::size_t Value>
+using Constant = std::integral_constant<std::size_t, Value>;
+
+constexpr std::size_t smaller(std::size_t a, std::size_t b) { return a < b ? a : b; }
+constexpr std::size_t divide_up(std::size_t a, std::size_t b) { return (a + b - 1) / b; }
+
+/// Calls `body(i)` for each i below `Count`. Short loops are unrolled, so that tiny tensors stay in registers.
+template <std::size_t Count, class Body>
+CONSTGRAD_INLINE constexpr void repeat(Body body) {
+  if constexpr (Count == 1) {
+    body(std::size_t{0});
+  } else if constexpr (Count > 1 && Count <= 4) {
+    CONSTGRAD_UNROLL
+    for (std::size_t i = 0; i < Count; ++i) body(i);
+  } else if constexpr (Count > 4) {
+    for (std::size_t i = 0; i < Count; ++i) body(i);
+  }
+}
+
+/// Covers `Total` with blocks of `Block` and a shorter last one: `body(Constant<length>, start)`.
+template <std::size_t Total, std::size_t Block, class Body>
+CONSTGRAD_INLINE constexpr void for_each_block(Body body) {
+  if constexpr (Total >= Block) {
+    for (std::size_t start = 0; start + Block <= Total; start += Block) body(Constant<Block>{}, start);
+  }
+  if constexpr (Total % Block != 0) body(Constant<Total % Block>{}, Total - (Total % Block));
+}
+
+/// Covers `Count` numbers with packs: `body(lanes, position)`, where `lanes` loads and stores them.
+template <class T, std::size_t Count, class Body>
+CONSTGRAD_INLINE constexpr void for_each_pack(Body body) {
+  constexpr std::size_t width = simd::width_for<T>(Count);
+  if (std::is_constant_evaluated()) {
+    for (std::size_t i = 0; i < Count; ++i) body(simd::Lanes<T, 1>{}, i);
+    return;
+  }
+  constexpr std::size_t whole = Count / width * width;
+  if constexpr (whole > 4 * width) {
+    for (std::size_t i = 0; i < whole; i += width) body(simd::Lanes<T, width>{}, i);
+  } else if constexpr (whole > 0) {
+    CONSTGRAD_UNROLL
+    for (std::size_t i = 0; i < whole; i += width) body(simd::Lanes<T, width>{}, i);
+  }
+  if constexpr (whole < Count) body(simd::Lanes<T, width, Count - whole>{}, whole);
+}
+
+/// Ways to combine numbers.
+struct Plus {
+  template <class T>
+  static constexpr T identity = 0;
+  template <AnyPack Pack>
+  CONSTGRAD_INLINE constexpr Pack operator()(Pack a, Pack b) const {
+    return a + b;
+  }
+};
+/// May lose a NaN.
+struct Larger {
+  template <class T>
+  static constexpr T identity = -std::numeric_limits<T>::infinity();
+  template <AnyPack Pack>
+  CONSTGRAD_INLINE constexpr Pack operator()(Pack a, Pack b) const {
+    return larger(a, b);
+  }
+};
+
+/// Combines `term(i)` for each i below `Count`, in up to four independent chains.
+template <std::size_t Count, class Term, class Combine>
+CONSTGRAD_INLINE constexpr auto combine_all(Term term, Combine combine) {
+  auto total = term(0);
+  std::size_t done = 1;
+  if constexpr (Count >= 4) {
+    decltype(total) totals[]{total, term(1), term(2), term(3)};
+    for (done = 4; done + 4 <= Count; done += 4) {
+      CONSTGRAD_UNROLL
+      for (std::size_t chain = 0; chain < 4; ++chain) totals[chain] = combine(totals[chain], term(done + chain));
+    }
+    total = combine(combine(totals[0], totals[1]), combine(totals[2], totals[3]));
+  }
+  repeat<Count >= 4 ? Count % 4 : Count - 1>([&](std::size_t i) { total = combine(total, term(done + i)); });
+  return total;
+}
+
+/// Combines `term(lanes, position)` over `Count` numbers.
+template <class T, std::size_t Count, class Combine = Plus, class Term>
+CONSTGRAD_INLINE constexpr T reduce(Term term, Combine combine = {}) {
+  constexpr std::size_t width = simd::width_for<T>(Count);
+  if (std::is_constant_evaluated()) {
+    auto total = term(simd::Lanes<T, 1>{}, 0);
+    for (std::size_t i = 1; i < Count; ++i) total = combine(total, term(simd::Lanes<T, 1>{}, i));
+    return total.raw;
+  }
+  using Tail = simd::Lanes<T, width, Count % width>;
+  constexpr std::size_t packs = Count / width;
+  constexpr T identity = Combine::template identity<T>;
+  if constexpr (packs == 0) {
+    return simd::fold(Tail::only(term(Tail{}, 0), identity), combine);
+  } else {
+    auto total = combine_all<packs>([&](std::size_t i) CONSTGRAD_LAMBDA { return term(simd::Lanes<T, width>{}, i * width); }, combine);
+    if constexpr (Tail::count > 0) total = combine(total, Tail::only(term(Tail{}, packs * width), identity));
+    return simd::fold(total, combine);
+  }
+}
+
+/// How a kernel writes its result.
+enum class Write : unsigned char { skip, store, add };
+
+template <Write Mode, class Lanes, class T>
+CONSTGRAD_INLINE constexpr void write([[maybe_unused]] Lanes lanes, [[maybe_unused]] T* destination,
+                                      [[maybe_unused]] typename Lanes::Pack x) {
+  if constexpr (Mode == Write::store) lanes.store(destination, x);
+  if constexpr (Mode == Write::add) lanes.store(destination, lanes.load(destination) + x);
+}
+
+template <std::size_t Count, class T>
+CONSTGRAD_INLINE constexpr void fill(T* destination, T value) {
+  for_each_pack<T, Count>([&](auto lanes, std::size_t i) { lanes.store(destination + i, value); });
+}
+
+}  // namespace constgrad::kernels

@@ -1,0 +1,82 @@
+// Matrix products. The strategy follows from the sizes, the strides and the width of the registers.
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <type_traits>
+
+#include "constgrad/core/compiler.hpp"
+#include "constgrad/kernels/loops.hpp"
+#include "constgrad/kernels/matmul/dots.hpp"
+#include "constgrad/kernels/matmul/packed.hpp"
+#include "constgrad/kernels/matmul/product.hpp"
+#include "constgrad/kernels/matmul/tiled.hpp"
+
+namespace constgrad::kernels {
+
+/// One spelling for equal products: the stride of an axis of size 1 is free.
+constexpr Product normalized(Product p) {
+  if (p.rows == 1) p.a.row = 0;
+  if (p.rows == 1) p.c_row = p.columns;
+  if (p.columns == 1) p.b.column = 1;
+  if (p.depth == 1) p.a.column = p.b.row = 1;
+  return p;
+}
+
+/// Compares vector instructions: dot products pay for summing lanes, tiles for idle lanes and for transposing B.
+template <class T>
+constexpr bool prefers_dots(Product p) {
+  constexpr std::size_t width = simd::native_width<T>;
+  if (width == 1 || p.a.column != 1 || p.b.row != 1 || p.depth == 1) return false;
+  // A dot product's term needs more loads than a tile's, and counts a quarter more.
+  const std::size_t dots = p.rows * p.columns * (divide_up(p.depth, width) + 2) * 5 / 4;
+  const std::size_t transposing = p.columns == 1 ? 0 : std::bit_width(width);
+  return dots <= divide_up(p.columns, width) * p.depth * (p.rows + transposing);
+}
+
+template <Product P, class T>
+CONSTGRAD_INLINE void vector_product(T* c, const T* a, const T* b, const T* start) {
+  if constexpr (fits_in_registers<T>(P)) {
+    packed_product<P>(c, a, b, start);
+  } else if constexpr (prefers_dots<T>(P)) {
+    dot_products<P>(c, a, b, start);
+  } else if constexpr (P.columns == 1 && P.rows > 1 && P.a.row == 1 && P.c_row == 1 && P.start != Start::bias) {
+    vector_product<normalized({1, P.rows, P.depth, P.b.transposed(), P.a.transposed(), P.rows, P.start})>(c, b, a, start);
+  } else {
+    tiled_product<P>(c, a, b, start);
+  }
+}
+
+template <Product P, class T>
+CONSTGRAD_OUTLINE void outlined_product(T* c, const T* a, const T* b, const T* start) {
+  vector_product<P>(c, a, b, start);
+}
+
+template <class T>
+constexpr void scalar_product(const Product& p, T* c, const T* a, const T* b, const T* start) {
+  for (std::size_t i = 0; i < p.rows; ++i) {
+    for (std::size_t j = 0; j < p.columns; ++j) {
+      T sum = p.start == Start::zero ? 0 : start[(i * p.start_row()) + j];
+      for (std::size_t k = 0; k < p.depth; ++k) sum += a[(i * p.a.row) + (k * p.a.column)] * b[(k * p.b.row) + (j * p.b.column)];
+      c[(i * p.c_row) + j] = sum;
+    }
+  }
+}
+
+/// C = start + A B. One of the strides of B is 1. `bias` is read only for `Start::bias`.
+template <Product P, class T>
+CONSTGRAD_INLINE constexpr void matmul(T* c, const T* a, const T* b, const std::type_identity_t<T>* bias = nullptr) {
+  const T* const start = P.start == Start::bias ? bias : c;
+  if (std::is_constant_evaluated()) {
+    scalar_product(P, c, a, b, start);
+  } else if constexpr (P.rows * P.columns * P.depth <= 1024) {
+    vector_product<normalized(P)>(c, a, b, start);
+  } else {
+    outlined_product<normalized(P)>(c, a, b, start);
+  }
+}
+
+/// The start that gives a product this way of writing.
+constexpr Start start_for(Write mode) { return mode == Write::add ? Start::result : Start::zero; }
+
+}  // namespace constgrad::kernels

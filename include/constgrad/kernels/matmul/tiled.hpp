@@ -1,0 +1,159 @@
+// Products by register tiles: numbers of A are broadcast against rows of B.
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+
+#include "constgrad/core/compiler.hpp"
+#include "constgrad/kernels/copy.hpp"
+#include "constgrad/kernels/loops.hpp"
+#include "constgrad/kernels/matmul/product.hpp"
+#include "constgrad/simd/lanes.hpp"
+
+namespace constgrad::kernels {
+
+/// A tile of C in registers. A small tile keeps several partial sums, so that the multipliers never wait for each other.
+template <class T, std::size_t Rows, std::size_t Columns, std::size_t Depth>
+class Tile {
+  static constexpr std::size_t width = simd::width_for<T>(Columns);
+  static constexpr std::size_t packs = divide_up(Columns, width);
+  static constexpr std::size_t chains = smaller(divide_up(8, Rows* packs), divide_up(Depth, 3));
+  static constexpr std::size_t unrolled = Depth * Rows * packs <= 32 ? Depth : chains;
+  using Pack = simd::Pack<T, width>;
+  using Whole = simd::Lanes<T, width>;
+  using Last = simd::Lanes<T, width, Columns - ((packs - 1) * width)>;
+
+ public:
+  /// C = start + A B over `depth`, which is at most `Depth`.
+  template <Strides A, std::size_t BRow, std::size_t CRow>
+  CONSTGRAD_INLINE static void multiply(T* c, const T* a, const T* b, std::size_t depth, bool from_zero, const T* start,
+                                        std::size_t start_row) {
+    Pack sums[chains * Rows][packs];
+    CONSTGRAD_UNROLL
+    for (std::size_t i = 0; i < chains * Rows; ++i) {
+      CONSTGRAD_UNROLL
+      for (std::size_t j = 0; j < packs; ++j) sums[i][j] = from_zero || i >= Rows ? 0 : load(start + (i * start_row), j);
+    }
+    const std::size_t whole = depth / unrolled * unrolled;
+    for (std::size_t k = 0; k < whole; k += unrolled) {
+      CONSTGRAD_UNROLL
+      for (std::size_t u = 0; u < unrolled; ++u) {
+        add_term<A.row>(sums + (u % chains * Rows), a + ((k + u) * A.column), b + ((k + u) * BRow));
+      }
+    }
+    if constexpr (unrolled > 1) {
+      for (std::size_t k = whole; k < depth; ++k) add_term<A.row>(sums, a + (k * A.column), b + (k * BRow));
+    }
+    CONSTGRAD_UNROLL
+    for (std::size_t i = 0; i < Rows; ++i) {
+      CONSTGRAD_UNROLL
+      for (std::size_t j = 0; j + 1 < packs; ++j) Whole::store(c + (i * CRow) + (j * width), total<chains>(sums + i, j));
+      Last::store(c + (i * CRow) + ((packs - 1) * width), total<chains>(sums + i, packs - 1));
+    }
+  }
+
+ private:
+  CONSTGRAD_INLINE static Pack load(const T* row, std::size_t j) {
+    return j + 1 < packs ? Whole::load(row + (j * width)) : Last::load(row + (j * width));
+  }
+
+  template <std::size_t ARow>
+  CONSTGRAD_INLINE static void add_term(Pack (*sums)[packs], const T* a, const T* b) {
+    Pack row[packs];
+    CONSTGRAD_UNROLL
+    for (std::size_t j = 0; j < packs; ++j) row[j] = load(b, j);
+    CONSTGRAD_UNROLL
+    for (std::size_t i = 0; i < Rows; ++i) {
+      const Pack x = a[i * ARow];
+      CONSTGRAD_UNROLL
+      for (std::size_t j = 0; j < packs; ++j) sums[i][j] = fma(x, row[j], sums[i][j]);
+    }
+  }
+
+  template <std::size_t Chains>
+  CONSTGRAD_INLINE static Pack total(const Pack (*sums)[packs], std::size_t j) {
+    if constexpr (Chains == 1) {
+      return sums[0][j];
+    } else {
+      return total<Chains / 2>(sums, j) + total<Chains - (Chains / 2)>(sums + (Chains / 2 * Rows), j);
+    }
+  }
+};
+
+/// The block size, at most `most`, that splits `total` most evenly.
+constexpr std::size_t even_block(std::size_t total, std::size_t most) { return divide_up(total, divide_up(total, most)); }
+
+/// How a product is cut so that a tile fills the registers and a panel of B stays in the first-level cache.
+template <class T>
+struct Tiling {
+  static constexpr std::size_t width = simd::native_width<T>;
+  static constexpr std::size_t accumulators = simd::register_count * 3 / 4;
+  static constexpr std::size_t panel_bytes = 32768;
+
+  std::size_t columns;
+  std::size_t rows;
+  std::size_t depth;
+  bool copies_panel;
+
+  constexpr explicit Tiling(Product p) {
+    const std::size_t widest = p.rows <= 2 ? accumulators / 3 : accumulators / 6;
+    const std::size_t packs = even_block(divide_up(p.columns, width), widest);
+    columns = packs * width;
+    rows = even_block(p.rows, smaller(accumulators / packs, 12));
+    // Rows of B that lie far apart compete for a few cache sets. Gathering them pays when many tiles read them.
+    const bool scattered = p.b.row * sizeof(T) >= 1024 && p.depth >= 64 && p.rows >= 8 * rows;
+    copies_panel = width > 1 && (p.b.column != 1 || scattered);
+    const bool reused = width > 1 && (p.rows > rows || copies_panel);
+    depth = reused ? smaller(p.depth, panel_bytes / sizeof(T) / columns) : p.depth;
+  }
+};
+
+/// All rows of C against one panel of B.
+template <Product P, std::size_t Columns, std::size_t BRow, class T>
+CONSTGRAD_INLINE void panel_product(T* c, const T* a, const T* panel, std::size_t depth, bool first, const T* start) {
+  constexpr Tiling<T> tiling(P);
+  const std::size_t start_row = first ? P.start_row() : P.c_row;
+  for_each_block<P.rows, tiling.rows>([&]<std::size_t Rows>(Constant<Rows>, std::size_t i) {
+    Tile<T, Rows, Columns, tiling.depth>::template multiply<P.a, BRow, P.c_row>(
+        c + (i * P.c_row), a + (i * P.a.row), panel, depth, first && P.start == Start::zero,
+        (first ? start : c) + (i * start_row), start_row);
+  });
+}
+
+/// Copies `Depth` rows of B into a panel whose rows are `Stride` apart.
+template <Strides B, std::size_t Depth, std::size_t Columns, std::size_t Stride, class T>
+CONSTGRAD_INLINE void copy_panel(T* panel, const T* b) {
+  if constexpr (B.column == 1) {
+    copy<T, Block{Depth, Columns, B.row, Stride}>(panel, b);
+  } else {
+    transpose<T, Block{Columns, Depth, B.column, Stride}>(panel, b);
+  }
+}
+
+template <Product P, class T>
+CONSTGRAD_INLINE void tiled_product(T* c, const T* a, const T* b, const T* start) {
+  constexpr Tiling<T> tiling(P);
+  constexpr std::size_t block = tiling.depth;
+  constexpr std::size_t columns = simd::native_width<T> == 1 && P.b.column != 1 ? 1 : tiling.columns;
+  for_each_block<P.columns, columns>([&]<std::size_t Columns>(Constant<Columns>, std::size_t j) {
+    for (std::size_t k = 0; k < P.depth; k += block) {
+      const bool whole = P.depth % block == 0 || k + block <= P.depth;
+      const std::size_t depth = whole ? block : P.depth % block;
+      const T* const source = b + P.b.at(k, j);
+      if constexpr (tiling.copies_panel) {
+        constexpr std::size_t stride = divide_up(Columns, simd::width_for<T>(Columns)) * simd::width_for<T>(Columns);
+        alignas(simd::register_bytes) T panel[block * stride];
+        if (whole) {
+          copy_panel<P.b, block, Columns, stride>(panel, source);
+        } else if constexpr (P.depth % block != 0) {
+          copy_panel<P.b, P.depth % block, Columns, stride>(panel, source);
+        }
+        panel_product<P, Columns, stride>(c + j, a + (k * P.a.column), panel, depth, k == 0, start + j);
+      } else {
+        panel_product<P, Columns, P.b.row>(c + j, a + (k * P.a.column), source, depth, k == 0, start + j);
+      }
+    }
+  });
+}
+
+}  // namespace constgrad::kernels

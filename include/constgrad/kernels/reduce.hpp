@@ -1,0 +1,46 @@
+// Sums and other reductions, of a vector or down the rows of a matrix.
+#pragma once
+
+#include <cstddef>
+
+#include "constgrad/core/compiler.hpp"
+#include "constgrad/kernels/loops.hpp"
+
+namespace constgrad::kernels {
+
+/// Combines `term(lanes, position)` down the rows of a [Rows, Columns] matrix, and writes one row.
+template <std::size_t Rows, std::size_t Columns, Write Mode, class Combine = Plus, class T, class Term>
+CONSTGRAD_INLINE constexpr void reduce_rows(T* result, Term term, Combine combine = {}) {
+  if constexpr (Columns == 1) {
+    write<Mode>(simd::Lanes<T, 1>{}, result, reduce<T, Rows>(term, combine));
+  } else {
+    for_each_pack<T, Columns>([&](auto lanes, std::size_t j) {
+      const auto row = [&](std::size_t i) CONSTGRAD_LAMBDA { return term(lanes, (i * Columns) + j); };
+      write<Mode>(lanes, result + j, combine_all<Rows>(row, combine));
+    });
+  }
+}
+
+/// result[j] = sum over i of matrix[i][j]
+template <std::size_t Rows, std::size_t Columns, Write Mode, class T, class Source>
+CONSTGRAD_INLINE constexpr void sum_rows(T* result, const Source* matrix) {
+  reduce_rows<Rows, Columns, Mode>(result, [&](auto lanes, std::size_t i) { return lanes.load(matrix + i); });
+}
+
+template <std::size_t Count, class T>
+CONSTGRAD_INLINE constexpr T sum(const T* x) {
+  return reduce<T, Count>([&](auto lanes, std::size_t i) { return lanes.load(x + i); });
+}
+
+template <std::size_t Count, class T>
+CONSTGRAD_INLINE constexpr T dot(const T* a, const T* b) {
+  return reduce<T, Count>([&](auto lanes, std::size_t i) { return lanes.load(a + i) * lanes.load(b + i); });
+}
+
+/// The largest of `Count` numbers. It may pass over a NaN, which then reaches softmax through its own exponential.
+template <std::size_t Count, class T>
+CONSTGRAD_INLINE constexpr T peak(const T* x) {
+  return reduce<T, Count>([&](auto lanes, std::size_t i) { return lanes.load(x + i); }, Larger{});
+}
+
+}  // namespace constgrad::kernels

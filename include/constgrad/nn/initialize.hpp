@@ -1,0 +1,126 @@
+// Seeded initial weights. A seed gives the same bits on every platform, and in constant evaluation.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include "constgrad/core/random.hpp"
+#include "constgrad/expr/members.hpp"
+#include "constgrad/expr/traversal.hpp"
+#include "constgrad/simd/pack.hpp"
+
+namespace constgrad {
+
+/// A scheme gives the ranges of weights and biases from a layer's numbers of inputs and outputs.
+namespace init {
+
+template <Real T>
+struct Range {
+  T low;
+  T high;
+};
+
+/// +-sqrt(numerator / count)
+template <Real T>
+constexpr Range<T> within_root(int numerator, std::size_t count) {
+  const T bound = simd::exact_sqrt(hidden(static_cast<T>(numerator) / hidden(simd::Pack<T, 1>(count))).raw);
+  return {-bound, bound};
+}
+
+/// Weights and biases in +-1 / sqrt(inputs).
+struct PyTorch {
+  template <Real T>
+  [[nodiscard]] constexpr Range<T> weight(std::size_t inputs, std::size_t /*outputs*/) const { return within_root<T>(1, inputs); }
+  template <Real T>
+  [[nodiscard]] constexpr Range<T> bias(std::size_t inputs) const { return within_root<T>(1, inputs); }
+};
+
+/// Weights and biases in [low, high].
+struct Uniform {
+  double low = -1;
+  double high = 1;
+  template <Real T>
+  [[nodiscard]] constexpr Range<T> weight(std::size_t inputs, std::size_t /*outputs*/) const { return bias<T>(inputs); }
+  template <Real T>
+  [[nodiscard]] constexpr Range<T> bias(std::size_t /*inputs*/) const { return {static_cast<T>(low), static_cast<T>(high)}; }
+};
+
+struct ZeroBias {
+  template <Real T>
+  [[nodiscard]] constexpr Range<T> bias(std::size_t /*inputs*/) const { return {0, 0}; }
+};
+
+/// Weights in +-sqrt(6 / (inputs + outputs)), for tanh.
+struct Xavier : ZeroBias {
+  template <Real T>
+  [[nodiscard]] constexpr Range<T> weight(std::size_t inputs, std::size_t outputs) const { return within_root<T>(6, inputs + outputs); }
+};
+
+/// Weights in +-sqrt(6 / inputs), for ReLU.
+struct Kaiming : ZeroBias {
+  template <Real T>
+  [[nodiscard]] constexpr Range<T> weight(std::size_t inputs, std::size_t /*outputs*/) const { return within_root<T>(6, inputs); }
+};
+
+template <class S>
+concept Scheme = requires(const S& scheme) {
+  scheme.template weight<float>(1, 1);
+  scheme.template bias<float>(1);
+};
+
+}  // namespace init
+
+/// What a module's optional `reset_parameters(initializer)` is given. Its submodules are initialised by then.
+template <init::Scheme Scheme>
+struct Initializer {
+  Random random;
+  Scheme scheme;
+
+  /// Draws in row-major order, so the numbers do not depend on the layout.
+  template <detail::ModelTensor P>
+  constexpr void uniform(P& parameter, init::Range<typename P::value_type> range) {
+    using T = typename P::value_type;
+    // The product is hidden so that no compiler fuses it with the sum.
+    for (std::size_t i = 0; i < P::size(); ++i) {
+      parameter.at(i) = range.low + hidden(hidden(simd::Pack<T, 1>(range.high - range.low)) * hidden(simd::Pack<T, 1>(random.uniform<T>()))).raw;
+    }
+  }
+  template <detail::ModelTensor P>
+  constexpr void fill(P& parameter, typename P::value_type value) {
+    for (auto& element : parameter.storage()) element = value;
+  }
+  /// By the scheme. The first axis is the outputs, unless it is the only one.
+  template <detail::ModelTensor P>
+  constexpr void weight(P& parameter) {
+    constexpr std::size_t outputs = P::rank < 2 ? 1 : P::Shape::extent(0);
+    uniform(parameter, scheme.template weight<typename P::value_type>(P::size() / outputs, outputs));
+  }
+  template <detail::ModelTensor P>
+  constexpr void bias(P& parameter, std::size_t inputs) {
+    uniform(parameter, scheme.template bias<typename P::value_type>(inputs));
+  }
+
+  /// A module without `reset_parameters` has its own parameters drawn as weights, and its buffers left alone.
+  template <class X>
+  constexpr void visit(X& x) {
+    if constexpr (detail::ModelTensor<X>) {
+      if constexpr (!requires { X::is_buffer; }) weight(x);
+    } else if constexpr (requires { x.reset_parameters(*this); }) {
+      detail::for_each_member(x, [&]<class Member>(detail::Label /*label*/, [[maybe_unused]] Member& member) {
+        if constexpr (!detail::ModelTensor<Member>) visit(member);
+      });
+      x.reset_parameters(*this);
+    } else {
+      detail::for_each_member(x, [&](detail::Label /*label*/, auto& member) { visit(member); });
+    }
+  }
+};
+
+/// Sets every parameter, frozen ones too.
+template <Model M, init::Scheme Scheme = init::PyTorch>
+constexpr void initialize(M& model, std::uint64_t seed, Scheme scheme = {}) {
+  if constexpr (detail::SoundModel<M>) Initializer<Scheme>{{seed}, scheme}.visit(model);
+}
+
+}  // namespace constgrad

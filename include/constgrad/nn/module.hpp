@@ -1,0 +1,48 @@
+// The base of every layer and network.
+#pragma once
+
+#include <type_traits>
+
+#include "constgrad/autograd/evaluate.hpp"
+#include "constgrad/autograd/workspace.hpp"
+#include "constgrad/expr/members.hpp"
+#include "constgrad/expr/operand.hpp"
+
+namespace constgrad {
+
+/// A model's forward function as a function of the model: `evaluate(forward, net, x)` is `net(x)`.
+struct Forward {
+  constexpr auto operator()(const auto& model, const auto&... x) const { return model.forward(x...); }
+};
+inline constexpr Forward forward;
+
+/// Derive from this, list the members in `BOOST_HANA_DEFINE_STRUCT`, and write `constexpr auto forward(auto x) const`.
+template <class Derived>
+struct Module {
+  using ModuleType = Derived;
+
+  /// In a traced function, adds the module to the graph. On tensors, compiles and runs it.
+  template <class... X>
+    requires(!(AnyWorkspace<X> || ...))
+  constexpr auto operator()(const X&... x) const {
+    const auto& self = static_cast<const Derived&>(*this);
+    if constexpr ((std::is_same_v<X, Invalid> || ...)) {
+      return Invalid{};
+    } else if constexpr ((Traced<X> || ...)) {
+      return self.forward(x...);
+    } else {
+      return evaluate(constgrad::forward, self, x...);
+    }
+  }
+
+  /// Runs with intermediate results in the caller's workspace.
+  template <AnyWorkspace W, Argument... X>
+  constexpr auto operator()(W& workspace, const X&... x) const {
+    return evaluate(workspace, constgrad::forward, static_cast<const Derived&>(*this), x...);
+  }
+};
+
+template <class M>
+concept AnyModule = detail::DerivesFromModule<M>;
+
+}  // namespace constgrad

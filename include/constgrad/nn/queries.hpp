@@ -1,0 +1,82 @@
+// Questions about a model or a function whose answers are constants.
+//
+// `F` is a module, or the type of a lambda. `X...` are the types of its arguments.
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+
+#include "constgrad/autograd/evaluate.hpp"
+#include "constgrad/expr/trace.hpp"
+#include "constgrad/nn/module.hpp"
+
+namespace constgrad {
+namespace detail {
+
+template <class F, class... X>
+constexpr auto trace_call() {
+  if constexpr (AnyModule<F>) {
+    return TraceOf<Forward, typename F::ModuleType, X...>{};
+  } else {
+    return TraceOf<F, X...>{};
+  }
+}
+template <class F, class... X>
+using CallOf = decltype(trace_call<std::remove_cvref_t<F>, X...>());
+
+template <class M, class S>
+using InputFor = typename S::template of<Tensor, std::conditional_t<Real<NumberOf<M>>, NumberOf<M>, float>>;
+
+/// A `Shape` stands for a tensor of the model's number type.
+template <class F, class X>
+struct Input {
+  using type = X;
+};
+template <Model M, AnyShape S>
+struct Input<M, S> {
+  using type = InputFor<M, S>;
+};
+template <class F, class... X>
+using Asked = CallOf<F, typename Input<F, X>::type...>;
+
+template <class M, class X>
+using ProbeFor = typename ShapeOf<typename Input<M, X>::type>::template of<Value, Probe<typename PlaceholderFor<typename Input<M, X>::type>::Element>>;
+
+template <class Trace>
+struct Answers {
+  using Shape = typename Trace::Shape;
+  static constexpr std::size_t multiply_adds = Program<Trace>::plan.multiply_adds;
+};
+template <>
+struct Answers<Invalid> {
+  using Shape = constgrad::Shape<>;
+  static constexpr std::size_t multiply_adds = 0;
+};
+
+}  // namespace detail
+
+/// True if the module takes inputs of these shapes. A shape that it does not take is no error here.
+template <class M, class... X>
+concept accepts = AnyModule<M> && requires(const M& model, const detail::ProbeFor<M, X>&... x) {
+  { model.forward(x...) } -> detail::Valid;
+};
+
+template <class F, class... X>
+using OutputShape = typename detail::Answers<detail::Asked<F, X...>>::Shape;
+
+/// Enough for `evaluate`, or for calling a module.
+template <class F, class... X>
+using InferenceWorkspace = detail::WorkspaceFor<detail::Asked<F, X...>>;
+
+template <class F, class... X>
+inline constexpr std::size_t inference_workspace_bytes = sizeof(InferenceWorkspace<F, X...>);
+
+/// Multiply-adds in the matrix products of one forward pass.
+template <class F, class... X>
+inline constexpr std::size_t multiply_adds = detail::Answers<detail::Asked<F, X...>>::multiply_adds;
+
+/// The bytes of the parameters themselves. `sizeof` a model adds its buffers and any alignment.
+template <Model M>
+inline constexpr std::size_t parameter_bytes = parameter_count<M> * sizeof(typename detail::InputFor<M, Shape<>>::value_type);
+
+}  // namespace constgrad

@@ -1,0 +1,54 @@
+// Modules applied one after another.
+#pragma once
+
+#include <boost/hana/at.hpp>
+#include <boost/hana/basic_tuple.hpp>
+#include <cstddef>
+#include <tuple>
+
+#include "constgrad/nn/module.hpp"
+
+namespace constgrad {
+
+/// Parameters are named by position, as in `nn.Sequential`. Further arguments go to the layers that take them.
+template <AnyModule... Parts>
+struct Sequential : Module<Sequential<Parts...>> {
+  using Layers = detail::List<Parts...>;
+  template <std::size_t Position>
+  using LayerAt = std::tuple_element_t<Position, std::tuple<Parts...>>;
+
+  boost::hana::basic_tuple<Parts...> layers;
+
+  template <std::size_t Position>
+  constexpr auto& layer() { return boost::hana::at_c<Position>(layers); }
+  template <std::size_t Position>
+  [[nodiscard]] constexpr const auto& layer() const { return boost::hana::at_c<Position>(layers); }
+
+  /// Applies the layers from `Position` on.
+  template <std::size_t Position = 0, class X, class... Extra>
+  [[nodiscard]] constexpr auto forward(const X& x, [[maybe_unused]] const Extra&... extra) const {
+    if constexpr (Position == sizeof...(Parts)) {
+      return x;
+    } else if constexpr (!takes_width<LayerAt<Position>, X>()) {
+      using At = constgrad::layer<Position>;
+      using Expected = expected<LayerAt<Position>::input_width>;
+      using Given = given<detail::width_of<X>>;
+      return reject<std::conditional_t<Position == 0, mistake::InputWidth<At, Expected, Given>,
+                                       mistake::NeighbouringLayers<At, Expected, Given>>, X>();
+    } else if constexpr (sizeof...(Extra) > 0 && requires { layer<Position>().forward(x, extra...); }) {
+      return forward<Position + 1>(layer<Position>()(x, extra...), extra...);
+    } else {
+      return forward<Position + 1>(layer<Position>()(x), extra...);
+    }
+  }
+
+ private:
+  /// A layer that states its `input_width` is checked here, where its position is known.
+  template <class Part, class X>
+  static constexpr bool takes_width() {
+    if constexpr (requires { Part::input_width; }) return Part::input_width == detail::width_of<X>;
+    return true;
+  }
+};
+
+}  // namespace constgrad

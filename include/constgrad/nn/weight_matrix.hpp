@@ -1,0 +1,51 @@
+// The weights of a linear layer, in the order that its kernels read fastest.
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+
+#include "constgrad/expr/parameter.hpp"
+#include "constgrad/ops/reshape.hpp"
+
+namespace constgrad {
+
+/// A `Parameter<T, Rows, Columns>` that is stored column by column.
+template <Real T, std::size_t Rows, std::size_t Columns>
+class TransposedParameter {
+ public:
+  using value_type = T;
+  using Shape = constgrad::Shape<Rows, Columns>;
+  static constexpr std::size_t rank = 2;
+  static constexpr bool is_traced = true;
+
+  constexpr TransposedParameter& operator=(const Tensor<T, Rows, Columns>& tensor) {
+    for (std::size_t i = 0; i < size(); ++i) at(i) = tensor[i];
+    return *this;
+  }
+
+  [[nodiscard]] static constexpr std::size_t size() { return Shape::size; }
+  [[nodiscard]] constexpr Tensor<T, Rows, Columns> tensor() const { return transpose(view<Columns, Rows>(storage().data())); }
+  constexpr T& operator()(std::integral auto row, std::integral auto column) { return stored_(column, row); }
+  constexpr const T& operator()(std::integral auto row, std::integral auto column) const { return stored_(column, row); }
+  constexpr T& at(std::size_t position) { return stored_(position % Columns, position / Columns); }
+  [[nodiscard]] constexpr const T& at(std::size_t position) const { return stored_(position % Columns, position / Columns); }
+  constexpr auto storage() { return stored_.storage(); }
+  [[nodiscard]] constexpr auto storage() const { return stored_.storage(); }
+  constexpr auto operator[](std::size_t index) const { return traced()[index]; }
+
+  /// The [Columns, Rows] matrix that is stored. `linear` reads this, and anything else a transposed copy.
+  [[nodiscard]] constexpr const Parameter<T, Columns, Rows>& transposed() const { return stored_; }
+  constexpr void bind(const detail::Source* source) { stored_.bind(source); }
+  [[nodiscard]] constexpr detail::Tape* tape() const { return stored_.tape(); }
+  [[nodiscard]] constexpr auto traced() const { return transpose(stored_); }
+
+ private:
+  Parameter<T, Columns, Rows> stored_;
+};
+
+/// [Outputs, Inputs]. Vectors run along the outputs, unless those are too few to fill one and the inputs are many.
+template <Real T, std::size_t Outputs, std::size_t Inputs>
+using WeightMatrix = std::conditional_t<(Outputs <= 8 && Inputs >= 4 * Outputs) || Inputs <= 1 || Outputs <= 1,
+                                        Parameter<T, Outputs, Inputs>, TransposedParameter<T, Outputs, Inputs>>;
+
+}  // namespace constgrad

@@ -1,0 +1,78 @@
+// Powers, exponentials and waves.
+#pragma once
+
+#include <concepts>
+#include <string_view>
+
+#include "constgrad/expr/apply.hpp"
+#include "constgrad/kernels/exponential.hpp"
+#include "constgrad/kernels/trigonometric.hpp"
+
+namespace constgrad {
+namespace op {
+
+struct Exp {
+  static constexpr std::string_view name = "exp";
+  static constexpr OpTraits traits{.reads_operands = false};
+  static constexpr auto value(auto x) { return kernels::exp(x); }
+  static constexpr auto slope(auto /*x*/, auto y) { return y; }
+};
+
+struct Log {
+  static constexpr std::string_view name = "log";
+  static constexpr OpTraits traits{.reads_result = false};
+  static constexpr auto value(auto x) { return kernels::log(x); }
+  static constexpr auto slope(auto x, auto /*y*/) { return 1 / x; }
+};
+
+struct Sqrt {
+  static constexpr std::string_view name = "sqrt";
+  static constexpr OpTraits traits{.reads_operands = false};
+  static constexpr auto value(auto x) { return square_root(x); }
+  static constexpr auto slope(auto /*x*/, auto y) { return 0.5 / y; }
+};
+
+struct Sin {
+  static constexpr std::string_view name = "sin";
+  static constexpr OpTraits traits{.reads_result = false};
+  static constexpr auto value(auto x) { return kernels::sine<false>(x); }
+  static constexpr auto slope(auto x, auto /*y*/) { return kernels::sine<true>(x); }
+};
+
+struct Cos {
+  static constexpr std::string_view name = "cos";
+  static constexpr OpTraits traits{.reads_result = false};
+  static constexpr auto value(auto x) { return kernels::sine<true>(x); }
+  static constexpr auto slope(auto x, auto /*y*/) { return -kernels::sine<false>(x); }
+};
+
+struct Pow {
+  static constexpr std::string_view name = "pow";
+  static constexpr auto value(auto x, auto n) { return kernels::pow(x, n); }
+  static constexpr auto slope(Wrt<0>, auto x, auto n, auto /*y*/) { return n * kernels::pow(x, select(n == 0, 0, n - 1)); }
+  static constexpr auto slope(Wrt<1>, auto x, auto n, auto y) { return y * kernels::log(select(x == 0 && n >= 0, 1, x)); }
+};
+
+/// A power by multiplications alone. The exponent is a literal, the same in every lane.
+struct IntegerPow {
+  static constexpr std::string_view name = "pow";
+  static constexpr OpTraits traits{.reads_result = false};
+  static constexpr auto value(auto x, auto n) { return kernels::integer_power(x, static_cast<long>(n.first())); }
+  static constexpr auto slope(Wrt<0>, auto x, auto n, auto /*y*/) { return n * value(x, select(n == 0, 0, n - 1)); }
+};
+
+}  // namespace op
+
+constexpr auto exp(const Operand auto& x) { return apply<op::Exp>(x); }
+constexpr auto log(const Operand auto& x) { return apply<op::Log>(x); }
+constexpr auto sqrt(const Operand auto& x) { return apply<op::Sqrt>(x); }
+constexpr auto sin(const Operand auto& x) { return apply<op::Sin>(x); }
+constexpr auto cos(const Operand auto& x) { return apply<op::Cos>(x); }
+
+/// `pow(x, 2)` multiplies; `pow(x, 2.0)` goes through exp and log, which is slower and less exact.
+template <Operand Exponent>
+constexpr auto pow(const Operand auto& x, const Exponent& exponent) {
+  return apply<std::conditional_t<std::integral<Exponent>, op::IntegerPow, op::Pow>>(x, exponent);
+}
+
+}  // namespace constgrad

@@ -1,0 +1,153 @@
+// sum, mean and max, of everything or along an axis.
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include "constgrad/expr/apply.hpp"
+#include "constgrad/kernels/reduce.hpp"
+#include "constgrad/ops/arithmetic.hpp"
+#include "constgrad/ops/piecewise.hpp"
+#include "constgrad/ops/reshape.hpp"
+
+namespace constgrad {
+
+/// As a template argument of a reduction, leaves the axis in place with size 1, ready to broadcast.
+inline constexpr bool keep_axis = true;
+
+namespace op {
+
+template <int Axis, bool Keep>
+struct Reduction {
+  template <class S>
+  static constexpr auto shape(S /*x*/) {
+    if constexpr (!detail::has_axis<S, Axis>) {
+      return detail::AxisMistake<S, Axis>{};
+    } else if constexpr (Keep) {
+      return detail::Replaced<S, Axis, 1>{};
+    } else {
+      return detail::Replaced<S, Axis>{};
+    }
+  }
+
+ protected:
+  template <class X>
+  using Split = detail::Around<typename X::Shape, Axis>;
+
+  /// y = `term(lanes, position in x, spread)`, combined along the axis. `spread(z)` loads the matching part of a tensor
+  /// `z` that is shaped like y.
+  template <class X, class Combine = kernels::Plus, class T>
+  CONSTGRAD_INLINE static constexpr void gather(T* y, auto term) {
+    using S = Split<X>;
+    kernels::repeat<S::outer>([&](std::size_t n) {
+      kernels::reduce_rows<S::extent, S::inner, Write::store, Combine>(y + (n * S::inner), [&](auto lanes, std::size_t i) CONSTGRAD_LAMBDA {
+        return term(lanes, (n * S::extent * S::inner) + i, spreader<S>(lanes, (n * S::inner) + (i % S::inner)));
+      });
+    });
+  }
+
+  /// Calls `body(lanes, position in x, spread)` over all of x.
+  template <class X>
+  CONSTGRAD_INLINE static constexpr void scatter(auto body) {
+    using S = Split<X>;
+    constexpr std::size_t length = S::inner == 1 ? S::extent : S::inner;
+    kernels::repeat<X::size() / length>([&](std::size_t row) {
+      kernels::for_each_pack<typename X::value_type, length>([&](auto lanes, std::size_t i) {
+        body(lanes, (row * length) + i, spreader<S>(lanes, S::inner == 1 ? row : (row / S::extent * S::inner) + i));
+      });
+    });
+  }
+
+ private:
+  template <class S, class Lanes>
+  CONSTGRAD_INLINE static constexpr auto spreader(Lanes /*lanes*/, std::size_t position) {
+    return [position](const auto* z) CONSTGRAD_LAMBDA -> typename Lanes::Pack {
+      if constexpr (S::inner == 1) {
+        return z[position];
+      } else {
+        return Lanes::load(z + position);
+      }
+    };
+  }
+};
+
+template <int Axis, bool Keep>
+struct Sum : Reduction<Axis, Keep> {
+  static constexpr std::string_view name = "sum";
+  static constexpr OpTraits traits{.reads_operands = false, .reads_result = false, .writes_once = true};
+
+  template <class X>
+  static constexpr void forward(auto y, X x) {
+    Sum::template gather<X>(y.data(), [&](auto lanes, std::size_t i, auto /*spread*/) { return lanes.load(x.data() + i); });
+  }
+  template <class X>
+  static constexpr void backward(auto dy, auto /*y*/, X /*x*/, auto dx) {
+    Sum::template scatter<X>([&](auto lanes, std::size_t i, auto spread) { dx.add(lanes, i, spread(dy.data())); });
+  }
+};
+
+/// Equal maxima share the gradient, as in PyTorch's `amax`.
+template <int Axis, bool Keep>
+struct Max : Reduction<Axis, Keep> {
+  static constexpr std::string_view name = "max";
+  static constexpr OpTraits traits{.writes_once = true};
+
+  template <class S>
+  static constexpr auto saved(S x) { return Max::shape(x); }
+
+  template <class X>
+  static constexpr void forward(auto y, auto ties, X x) {
+    Max::template gather<X, KeepingNaN>(y.data(), [&](auto lanes, std::size_t i, auto /*spread*/) { return lanes.load(x.data() + i); });
+    Max::template gather<X>(ties.data(), [&](auto lanes, std::size_t i, auto spread) {
+      return Equal::value(lanes.load(x.data() + i), spread(y.data()));
+    });
+  }
+  template <class X>
+  static constexpr void backward(auto dy, auto y, auto ties, X x, auto dx) {
+    Max::template scatter<X>([&](auto lanes, std::size_t i, auto spread) {
+      dx.add(lanes, i, select(lanes.load(x.data() + i) < spread(y.data()), 0, spread(dy.data()) / spread(ties.data())));
+    });
+  }
+
+ private:
+  struct KeepingNaN : kernels::Larger {
+    constexpr auto operator()(auto a, auto b) const { return Maximum::value(a, b); }
+  };
+};
+
+}  // namespace op
+
+template <int Axis, bool Keep = false>
+constexpr auto sum(const TensorLike auto& x) { return apply<op::Sum<Axis, Keep>>(x); }
+template <int Axis, bool Keep = false>
+constexpr auto max(const TensorLike auto& x) { return apply<op::Max<Axis, Keep>>(x); }
+template <int Axis, bool Keep = false, TensorLike X>
+constexpr auto mean(const X& x) { return sum<Axis, Keep>(x) / ShapeOf<X>::extent(Axis); }
+
+namespace detail {
+
+/// All elements as a vector; data is viewed, not copied.
+template <class X>
+constexpr auto flattened(const X& x) {
+  if constexpr (Data<X>) {
+    return view<X::size()>(x.data());
+  } else {
+    return reshape<ShapeOf<X>::size>(x);
+  }
+}
+
+}  // namespace detail
+
+constexpr auto sum(const Operand auto& x) { return sum<0>(detail::flattened(x)); }
+constexpr auto max(const Operand auto& x) { return max<0>(detail::flattened(x)); }
+constexpr auto mean(const Operand auto& x) { return mean<0>(detail::flattened(x)); }
+
+/// The row-major position of the first largest element.
+template <Data X>
+constexpr std::size_t argmax(const X& x) {
+  std::size_t best = 0;
+  for (std::size_t i = 1; i < X::size(); ++i) best = x[i] > x[best] ? i : best;
+  return best;
+}
+
+}  // namespace constgrad

@@ -1,0 +1,104 @@
+// Changes of shape: reshape and transpose.
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+#include <type_traits>
+
+#include "constgrad/expr/apply.hpp"
+#include "constgrad/kernels/copy.hpp"
+
+namespace constgrad {
+namespace detail {
+
+/// The type that a view's numbers pass through when they are moved: integers outside a traced function use double.
+template <class View>
+using Carrier = std::conditional_t<Real<typename View::value_type>, typename View::value_type, double>;
+
+}  // namespace detail
+
+namespace op {
+
+/// The traits of an operation that only moves numbers.
+inline constexpr OpTraits moves{.reads_operands = false, .reads_result = false, .accepts_integers = true, .writes_once = true};
+
+/// Exchanges two axes.
+template <int First, int Second>
+struct Transpose {
+  static constexpr std::string_view name = "transpose";
+  static constexpr OpTraits traits = moves;
+
+  template <class S>
+  static constexpr auto shape(S /*x*/) {
+    if constexpr (!detail::has_axis<S, First> || !detail::has_axis<S, Second>) {
+      return detail::AxisMistake<S, detail::has_axis<S, First> ? Second : First>{};
+    } else {
+      return detail::Replaced<detail::Replaced<S, First, S::extent(Second)>, Second, S::extent(First)>{};
+    }
+  }
+  static constexpr void forward(auto y, auto x) { exchange<Write::store, detail::Carrier<decltype(y)>>(y.data(), x); }
+  static constexpr void backward(auto dy, auto /*y*/, auto /*x*/, auto dx) {
+    exchange<decltype(dx)::mode, detail::Carrier<decltype(dy)>>(dx.data(), dy);
+  }
+
+ private:
+  /// [outer, rows, between, columns, inner] -> [outer, columns, between, rows, inner]
+  template <Write Mode, class T, class X>
+  CONSTGRAD_INLINE static constexpr void exchange(auto* y, X x) {
+    using A = detail::Around<typename X::Shape, First>;
+    using B = detail::Around<typename X::Shape, Second>;
+    using Rows = std::conditional_t<(A::position < B::position), A, B>;
+    using Columns = std::conditional_t<(A::position < B::position), B, A>;
+    if constexpr (A::position == B::position) {
+      kernels::copy<T, kernels::Block{1, X::size()}, Mode>(y, x.data());
+    } else {
+      constexpr std::size_t inner = Columns::inner;
+      constexpr std::size_t between = Rows::inner / (Columns::extent * inner);
+      constexpr std::size_t column_stride = between * Rows::extent * inner;
+      kernels::repeat<Rows::outer * between>([&](std::size_t n) {
+        const std::size_t start = n / between * Rows::extent * Rows::inner;
+        const auto* from = x.data() + start + (n % between * Columns::extent * inner);
+        auto* to = y + start + (n % between * Rows::extent * inner);
+        if constexpr (inner == 1) {
+          kernels::transpose<T, kernels::Block{Rows::extent, Columns::extent, Rows::inner, column_stride}, Mode>(to, from);
+        } else {
+          kernels::repeat<Rows::extent>([&](std::size_t i) {
+            kernels::copy<T, kernels::Block{Columns::extent, inner, inner, column_stride}, Mode>(to + (i * inner), from + (i * Rows::inner));
+          });
+        }
+      });
+    }
+  }
+};
+
+}  // namespace op
+
+/// The same elements under another shape. In a traced function this costs nothing.
+template <std::size_t... Sizes, Operand X>
+constexpr auto reshape([[maybe_unused]] const X& x) {
+  if constexpr (Shape<Sizes...>::size != ShapeOf<X>::size || std::is_same_v<X, Invalid>) {
+    return reject<mistake::Reshape<typename ShapeOf<X>::template as<given>, target<Sizes...>>, X>();
+  } else if constexpr (Traced<X>) {
+    return Value<typename X::value_type, Sizes...>(x.traced().cut());
+  } else if constexpr (!Data<X>) {
+    return reshape<Sizes...>(view<1>(&x));
+  } else if constexpr (sizeof...(Sizes) == 0) {
+    return *x.data();
+  } else {
+    return Tensor<typename X::value_type, Sizes...>(view<Sizes...>(x.data()));
+  }
+}
+
+/// The same, with the sizes as a `Shape`.
+template <std::size_t... Sizes>
+constexpr auto reshape(const Operand auto& x, Shape<Sizes...> /*shape*/) {
+  return reshape<Sizes...>(x);
+}
+
+/// Exchanges two axes; by default the last two.
+template <int First = -2, int Second = -1>
+constexpr auto transpose(const TensorLike auto& x) {
+  return apply<op::Transpose<First, Second>>(x);
+}
+
+}  // namespace constgrad

@@ -1,0 +1,156 @@
+// Taking tensors apart and joining them: slice, x[i] and concat.
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+#include <type_traits>
+
+#include "constgrad/expr/apply.hpp"
+#include "constgrad/kernels/copy.hpp"
+#include "constgrad/ops/reshape.hpp"
+
+namespace constgrad {
+namespace op {
+
+template <int Axis, std::size_t Begin, std::size_t End, std::size_t Step>
+struct Slice {
+  static constexpr std::string_view name = "slice";
+  static constexpr OpTraits traits{.reads_operands = false, .reads_result = false, .accepts_integers = true};
+
+  template <class S>
+  static constexpr auto shape(S /*x*/) {
+    if constexpr (!detail::has_axis<S, Axis>) {
+      return detail::AxisMistake<S, Axis>{};
+    } else if constexpr (Begin >= End || End > S::extent(Axis) || Step == 0) {
+      return mistake::SliceBounds<axis<Axis>, limit<S::extent(Axis)>, range<Begin, End>>{};
+    } else {
+      return detail::Replaced<S, Axis, kernels::divide_up(End - Begin, Step)>{};
+    }
+  }
+  static constexpr void forward(auto y, auto x) {
+    for_each_run<decltype(x)>([&]<kernels::Block Runs>(std::size_t whole, std::size_t part) {
+      kernels::copy<detail::Carrier<decltype(y)>, Runs>(y.data() + part, x.data() + whole);
+    });
+  }
+  static constexpr void backward(auto dy, auto /*y*/, auto x, auto dx) {
+    for_each_run<decltype(x)>([&]<kernels::Block Runs>(std::size_t whole, std::size_t part) {
+      kernels::copy<detail::Carrier<decltype(dy)>, Runs.reversed(), Write::add>(dx.data() + whole, dy.data() + part);
+    });
+  }
+
+ private:
+  template <class X>
+  CONSTGRAD_INLINE static constexpr void for_each_run(auto body) {
+    using Split = detail::Around<typename X::Shape, Axis>;
+    constexpr std::size_t count = kernels::divide_up(End - Begin, Step);
+    kernels::repeat<Split::outer>([&](std::size_t n) {
+      body.template operator()<kernels::Block{count, Split::inner, Step * Split::inner}>(((n * Split::extent) + Begin) * Split::inner, n * count * Split::inner);
+    });
+  }
+};
+
+/// x[index]. The index is a literal operand, so a loop over it needs one kernel.
+struct Select {
+  static constexpr std::string_view name = "select";
+  static constexpr OpTraits traits{.reads_result = false, .accepts_integers = true};
+
+  template <class S>
+  static constexpr auto shape(S /*x*/, Shape<> /*index*/) {
+    if constexpr (S::rank == 0) {
+      return detail::AxisMistake<S, 0>{};
+    } else {
+      return detail::Replaced<S, 0>{};
+    }
+  }
+  template <class Y>
+  static constexpr void forward(Y y, auto x, auto index) {
+    kernels::copy<detail::Carrier<Y>, kernels::Block{1, Y::size()}>(y.data(), x.data() + (static_cast<std::size_t>(index[0]) * Y::size()));
+  }
+  template <class Y>
+  static constexpr void backward(Y dy, Y /*y*/, auto /*x*/, auto index, auto dx, auto /*none*/) {
+    kernels::copy<detail::Carrier<Y>, kernels::Block{1, Y::size()}, Write::add>(dx.data() + (static_cast<std::size_t>(index[0]) * Y::size()), dy.data());
+  }
+};
+
+template <int Axis>
+struct Concat {
+  static constexpr std::string_view name = "concat";
+  static constexpr OpTraits traits = moves;
+
+  template <class First, class... Rest>
+  static constexpr auto shape(First /*first*/, Rest... /*rest*/) {
+    if constexpr (!detail::has_axis<First, Axis>) {
+      return detail::AxisMistake<First, Axis>{};
+    } else if constexpr (!(joins<First, Rest>() && ...)) {
+      return mistake::Concat<axis<Axis>, typename First::template as<left>, typename Rest::template as<right>...>{};
+    } else {
+      return detail::Replaced<First, Axis, (First::extent(Axis) + ... + Rest::extent(Axis))>{};
+    }
+  }
+  template <class Y, class... X>
+  static constexpr void forward(Y y, X... x) {
+    auto* next = y.data();
+    ((kernels::copy<detail::Carrier<Y>, part<Y, X>>(next, x.data()), next += part<Y, X>.columns), ...);
+  }
+  /// `rest` is the operands, then their sinks.
+  template <class Y>
+  static constexpr void backward(Y dy, Y /*y*/, auto... rest) {
+    const auto* next = dy.data();
+    const auto split = [&]<class X>([[maybe_unused]] X dx) {
+      if constexpr (!Data<X>) {
+        if constexpr (X::wanted) kernels::copy<detail::Carrier<Y>, part<Y, X>.reversed(), X::mode>(dx.data(), next);
+        next += part<Y, X>.columns;
+      }
+    };
+    (split(rest), ...);
+  }
+
+ private:
+  template <class A, class B>
+  static constexpr bool joins() {
+    if constexpr (A::rank == B::rank) return std::is_same_v<detail::Replaced<A, Axis>, detail::Replaced<B, Axis>>;
+    return false;
+  }
+
+  template <class X>
+  static constexpr std::size_t row_length = X::Shape::size / detail::Around<typename X::Shape, Axis>::outer;
+  template <class Y, class X>
+  static constexpr kernels::Block part{Y::size() / row_length<Y>, row_length<X>, row_length<X>, row_length<Y>};
+};
+
+}  // namespace op
+
+template <class X>
+constexpr auto detail::select_row(const X& x, std::size_t index) {
+  using Row = decltype(apply<op::Select>(x, index));
+  if constexpr (Traced<Row>) {
+    Tape* const tape = x.tape();
+    if (tape == nullptr) return Row(x.source());
+    if (index >= X::Shape::extent(0) && tape->size.bad_extent == 0) {
+      tape->size.bad_index = index;
+      tape->size.bad_extent = X::Shape::extent(0);
+    }
+  }
+  return apply<op::Select>(x, index);
+}
+
+/// NumPy's `Begin:End:Step` along one axis.
+template <int Axis, std::size_t Begin, std::size_t End, std::size_t Step = 1>
+constexpr auto slice(const TensorLike auto& x) {
+  return apply<op::Slice<Axis, Begin, End, Step>>(x);
+}
+
+/// Joins up to 64 tensors along an axis that they all have.
+template <int Axis = 0, TensorLike... X>
+  requires(sizeof...(X) >= 1 && sizeof...(X) <= 64)
+constexpr auto concat(const X&... x) {
+  return apply<op::Concat<Axis>>(x...);
+}
+
+/// Joins operands of one shape along a new first axis; scalars become a vector.
+template <Operand... X>
+constexpr auto stack(const X&... x) {
+  return concat<0>(reshape(x, detail::Spliced<ShapeOf<X>, 0, 0, 1>{})...);
+}
+
+}  // namespace constgrad

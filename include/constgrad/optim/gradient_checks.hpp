@@ -1,0 +1,82 @@
+// Whole-gradient measurements that come before a step: is it finite, and how long is it?
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+
+#include "constgrad/core/compiler.hpp"
+#include "constgrad/kernels/loops.hpp"
+#include "constgrad/optim/flat_layout.hpp"
+#include "constgrad/simd/pack.hpp"
+
+namespace constgrad {
+namespace detail {
+
+/// x * 0 is zero for a finite x and NaN otherwise, and a sum keeps a NaN. The zero is hidden from -ffast-math.
+template <std::size_t Count, class Pack, class T>
+CONSTGRAD_INLINE Pack poison_of(const T* x, Pack poison) {
+  constexpr std::size_t width = Pack::width;
+  const Pack zero = hidden(Pack(0));
+  if constexpr (Count >= width) {
+    const auto term = [&](std::size_t i) CONSTGRAD_LAMBDA { return simd::Lanes<T, width>::load(x + (i * width)) * zero; };
+    poison = poison + kernels::combine_all<Count / width>(term, kernels::Plus{});
+  }
+  if constexpr (Count % width > 0) {
+    poison = fma(simd::Lanes<T, width, Count % width>::load(x + Count - (Count % width)), zero, poison);
+  }
+  return poison;
+}
+
+template <class M, class T>
+CONSTGRAD_INLINE constexpr bool all_finite(const T* const* gradients, T loss) {
+  if (std::is_constant_evaluated()) {
+    bool finite = simd::is_finite(loss);
+    for_each_trainable<M>([&](std::size_t count, std::size_t tensor, std::size_t /*offset*/) {
+      for (std::size_t i = 0; i < count; ++i) finite = finite && simd::is_finite(gradients[tensor][i]);
+    });
+    return finite;
+  }
+  simd::Pack<T, simd::native_width<T>> poison = loss;
+  poison = poison * hidden(decltype(poison)(0));
+  for_each_trainable<M>([&]<std::size_t Count>(kernels::Constant<Count>, std::size_t tensor, std::size_t /*offset*/)
+                            CONSTGRAD_LAMBDA { poison = poison_of<Count>(gradients[tensor], poison); });
+  return simd::is_finite(simd::fold(poison, kernels::Plus{}));
+}
+
+template <std::size_t Count, class T>
+CONSTGRAD_OUTLINE constexpr T sum_of_squares(const T* x, T scale) {
+  return kernels::reduce<T, Count>([&](auto lanes, std::size_t i) {
+    const auto scaled = hidden(lanes.load(x + i) * scale);
+    return scaled * scaled;
+  });
+}
+
+template <class M, class T>
+CONSTGRAD_INLINE constexpr T norm_of(const T* const* gradients) {
+  const auto scaled_norm = [&](T scale) CONSTGRAD_LAMBDA {
+    T total = 0;
+    for_each_trainable<M>([&]<std::size_t Count>(kernels::Constant<Count>, std::size_t tensor, std::size_t /*offset*/)
+                              CONSTGRAD_LAMBDA { total += sum_of_squares<Count>(gradients[tensor], scale); });
+    return square_root(simd::Pack<T, 1>(total)).raw / scale;
+  };
+  // Squares overflow long before an exploding gradient does, and that is the case that clipping is for.
+  const T norm = scaled_norm(1);
+  return simd::is_finite(norm) ? norm : scaled_norm(static_cast<T>(sizeof(T) == 4 ? 0x1p-80 : 0x1p-540));
+}
+
+/// The factor of PyTorch's `clip_grad_norm_`.
+template <class M, class T>
+CONSTGRAD_INLINE constexpr T clip_scale(const T* const* gradients, T max_norm) {
+  const T scale = max_norm / (norm_of<M>(gradients) + static_cast<T>(1e-6));
+  return scale < 1 ? scale : 1;
+}
+
+}  // namespace detail
+
+/// The Euclidean length of a gradient's trainable numbers.
+template <Model M>
+constexpr auto gradient_norm(const M& gradient) {
+  return detail::norm_of<M>(detail::addresses(gradient).data());
+}
+
+}  // namespace constgrad

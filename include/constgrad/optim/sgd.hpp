@@ -1,0 +1,64 @@
+// Stochastic gradient descent.
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include "constgrad/optim/optimizer.hpp"
+
+namespace constgrad {
+
+template <Real T>
+struct SGDOptions {
+  T learning_rate = static_cast<T>(1e-3);
+  T momentum = 0;
+  T weight_decay = 0;       // Added to the gradient, times the weight.
+  T max_gradient_norm = 0;  // If positive, a longer gradient is scaled down to this length.
+};
+
+namespace detail {
+
+template <class T>
+struct SGDRule {
+  using Options = SGDOptions<T>;
+  static constexpr std::string_view name = "SGD";
+  static constexpr std::size_t moments = 1;
+
+  struct Plain {
+    T keep;
+    T rate;
+    CONSTGRAD_INLINE constexpr auto operator()(auto weight, auto gradient, auto* /*moments*/) const {
+      return fma(gradient, -rate, weight * keep);
+    }
+  };
+
+  /// The velocity starts at zero, so the first step makes it the first gradient.
+  struct WithMomentum {
+    Options options;
+    T scale;
+    CONSTGRAD_INLINE constexpr auto operator()(auto weight, auto gradient, auto* velocity) const {
+      *velocity = fma(gradient, scale, fma(*velocity, options.momentum, weight * options.weight_decay));
+      return fma(*velocity, -options.learning_rate, weight);
+    }
+  };
+
+  CONSTGRAD_INLINE constexpr void step(const Options& options, T scale, auto update_all) const {
+    if (options.momentum == 0) {
+      update_all(kernels::Constant<0>{}, Plain{1 - (options.learning_rate * options.weight_decay), options.learning_rate * scale});
+    } else {
+      update_all(kernels::Constant<1>{}, WithMomentum{options, scale});
+    }
+  }
+};
+
+}  // namespace detail
+
+/// `SGD optimizer{net, {.learning_rate = 0.05f, .momentum = 0.9f}};`
+template <Model M>
+struct SGD : Optimizer<M, detail::SGDRule<detail::OptimizerNumber<M>>> {
+  using SGD::Optimizer::Optimizer;
+};
+template <Model M>
+SGD(const M&, SGDOptions<detail::OptimizerNumber<M>> = {}) -> SGD<M>;
+
+}  // namespace constgrad

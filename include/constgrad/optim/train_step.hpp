@@ -1,0 +1,83 @@
+// Forward, backward and the update in one call.
+#pragma once
+
+#include <cstddef>
+#include <limits>
+#include <type_traits>
+
+#include "constgrad/autograd/gradient.hpp"
+#include "constgrad/autograd/workspace.hpp"
+#include "constgrad/core/compiler.hpp"
+#include "constgrad/optim/flat_layout.hpp"
+#include "constgrad/optim/optimizer.hpp"
+
+namespace constgrad {
+namespace detail {
+
+/// A step keeps its gradient in the workspace, after the intermediate results.
+template <class Trace, class M>
+struct StepMemory {
+  using Scratch = WorkspaceFor<Trace, Request{1}>;
+  using T = typename Scratch::value_type;
+  static constexpr std::size_t gradient_start = round_up(Scratch::size, flat_layout<M>.alignment / alignof(OptimizerNumber<M>));
+  using type = Workspace<T, gradient_start + flat_layout<M>.size>;
+};
+
+template <class Trace, class T, class M, class O, class... X>
+CONSTGRAD_INLINE constexpr T run_step(T* workspace, M& model, O& optimizer, const X&... x) {
+  T loss{};
+  auto frame = frame_for(workspace, &loss, model, x...);
+  for_each_trainable<M>([&](std::size_t /*count*/, std::size_t tensor, std::size_t offset) CONSTGRAD_LAMBDA {
+    frame.gradients[tensor] = workspace + StepMemory<Trace, M>::gradient_start + offset;
+  });
+  Program<Trace, Request{1}>::run(frame);
+  return optimizer.step_at(model, frame.gradients.data(), loss) ? loss : std::numeric_limits<T>::quiet_NaN();
+}
+
+template <class Trace, class M, class O>
+constexpr auto checked_optimizer() {
+  if constexpr (Valid<Trace> && !std::is_same_v<typename O::ModelType, M>) {
+    return reject<mistake::OtherModel<expected_type<M>, given_type<typename O::ModelType>>>();
+  } else {
+    return Trace{};
+  }
+}
+
+}  // namespace detail
+
+/// Enough for `train_step` with a loss of this type on these arguments, and so for `value_and_grad` too.
+template <class Loss, Model M, Argument... X>
+using TrainingWorkspace = typename detail::StepMemory<detail::LossOf<Loss, M, X...>, M>::type;
+
+template <class Loss, Model M, Argument... X>
+inline constexpr std::size_t training_workspace_bytes = sizeof(TrainingWorkspace<Loss, M, X...>);
+
+/// One step on `loss(model, arguments...)`. Returns the loss before the step. If that or the gradient is not finite,
+/// nothing changes and it returns NaN.
+template <Function Loss, Model M, AnyOptimizer O, Argument... X>
+CONSTGRAD_FLATTEN constexpr auto train_step(Loss /*loss*/, M& model, O& optimizer, const X&... arguments) {
+  using Trace = decltype(detail::checked_optimizer<detail::LossOf<Loss, M, X...>, M, O>());
+  if constexpr (!detail::Valid<Trace>) {
+    return 0.0F;
+  } else if constexpr (!detail::fits_stack<sizeof(TrainingWorkspace<Loss, M, X...>)>) {
+    return 0.0F;
+  } else {
+    TrainingWorkspace<Loss, M, X...> workspace;
+    return detail::run_step<Trace>(workspace.data(), model, optimizer, arguments...);
+  }
+}
+
+/// The same, with intermediate results and the gradient in the caller's workspace.
+template <AnyWorkspace W, Function Loss, Model M, AnyOptimizer O, Argument... X>
+CONSTGRAD_FLATTEN constexpr auto train_step(W& workspace, Loss /*loss*/, M& model, O& optimizer, const X&... arguments) {
+  using Trace = decltype(detail::checked_optimizer<detail::LossOf<Loss, M, X...>, M, O>());
+  if constexpr (!detail::Valid<Trace>) {
+    return 0.0F;
+  } else if constexpr (!detail::has_room<W, typename Trace::Number, TrainingWorkspace<Loss, M, X...>::size>) {
+    return 0.0F;
+  } else {
+    return detail::run_step<Trace>(workspace.data(), model, optimizer, arguments...);
+  }
+}
+
+}  // namespace constgrad

@@ -1,0 +1,117 @@
+// `Pack`: the number type that every kernel and derivative rule is written on.
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <limits>
+#include <type_traits>
+
+#include "constgrad/core/compiler.hpp"
+#include "constgrad/simd/scalar.hpp"
+#include "constgrad/simd/vector.hpp"
+
+namespace constgrad::simd {
+
+/// The lanes in the widest register.
+template <class T>
+inline constexpr std::size_t native_width = register_bytes == 0 ? 1 : register_bytes / sizeof(T);
+
+/// The lanes in the narrowest register that holds `count` numbers, or else in the widest.
+template <class T>
+constexpr std::size_t width_for(std::size_t count) {
+  if (count >= native_width<T>) return native_width<T>;
+  if (count == 1) return 1;
+  return count * sizeof(T) < 16 ? 16 / sizeof(T) : std::bit_ceil(count);
+}
+
+/// A truth value for each lane.
+template <class T, std::size_t Width>
+struct Mask {
+  typename Backend<T, Width>::Flags raw;
+
+  CONSTGRAD_INLINE friend constexpr Mask operator&&(Mask a, Mask b) { return {a.raw && b.raw}; }
+  CONSTGRAD_INLINE friend constexpr Mask operator||(Mask a, Mask b) { return {a.raw || b.raw}; }
+  CONSTGRAD_INLINE friend constexpr Mask operator!(Mask a) { return {!a.raw}; }
+  CONSTGRAD_INLINE friend constexpr bool any(Mask a) { return Backend<T, Width>::any(a.raw); }
+};
+
+/// `Width` numbers. Literals of any type convert to it, so `0.5 * x` never computes in double by accident.
+template <class T, std::size_t Width>
+struct Pack {
+  using value_type = T;
+  using Backend = simd::Backend<T, Width>;
+  using Numbers = typename Backend::Numbers;
+  using Words = typename Backend::Words;
+  using Mask = simd::Mask<T, Width>;
+  static constexpr std::size_t width = Width;
+  static constexpr Word<T> sign_bit = Word<T>{1} << (8 * sizeof(T) - 1);
+
+  Numbers raw;
+
+  Pack() = default;
+  CONSTGRAD_INLINE constexpr Pack(Numbers numbers) : raw(numbers) {}
+  template <class Number>
+    requires std::is_arithmetic_v<Number>
+  CONSTGRAD_INLINE constexpr Pack(Number number) : raw(static_cast<T>(number)) {}
+
+  [[nodiscard]] CONSTGRAD_INLINE constexpr Words words() const { return Backend::to_words(raw); }
+  CONSTGRAD_INLINE static constexpr Pack from_words(Words words) { return Backend::from_words(words); }
+  [[nodiscard]] CONSTGRAD_INLINE constexpr T first() const {
+    if constexpr (Width == 1) {
+      return raw;
+    } else {
+      return raw.data[0];
+    }
+  }
+
+  CONSTGRAD_INLINE friend constexpr Pack operator+(Pack a, Pack b) { return a.raw + b.raw; }
+  CONSTGRAD_INLINE friend constexpr Pack operator-(Pack a, Pack b) { return a.raw - b.raw; }
+  CONSTGRAD_INLINE friend constexpr Pack operator*(Pack a, Pack b) { return a.raw * b.raw; }
+  CONSTGRAD_INLINE friend constexpr Pack operator/(Pack a, Pack b) { return a.raw / b.raw; }
+  CONSTGRAD_INLINE friend constexpr Pack operator-(Pack a) {
+    if constexpr (Width == 1) {
+      return -a.raw;
+    } else {
+      return from_words(a.words() ^ Words(sign_bit));
+    }
+  }
+  CONSTGRAD_INLINE friend constexpr Mask operator<(Pack a, Pack b) { return {a.raw < b.raw}; }
+  CONSTGRAD_INLINE friend constexpr Mask operator<=(Pack a, Pack b) { return {a.raw <= b.raw}; }
+  CONSTGRAD_INLINE friend constexpr Mask operator>(Pack a, Pack b) { return {b.raw < a.raw}; }
+  CONSTGRAD_INLINE friend constexpr Mask operator>=(Pack a, Pack b) { return {b.raw <= a.raw}; }
+  CONSTGRAD_INLINE friend constexpr Mask operator==(Pack a, Pack b) { return {a.raw == b.raw}; }
+  CONSTGRAD_INLINE friend constexpr Mask operator!=(Pack a, Pack b) { return !(a == b); }
+
+  CONSTGRAD_INLINE friend constexpr Pack select(Mask mask, Pack a, Pack b) { return Backend::select(mask.raw, a.raw, b.raw); }
+  /// a * b + c
+  CONSTGRAD_INLINE friend constexpr Pack fma(Pack a, Pack b, Pack c) { return Backend::fma(a.raw, b.raw, c.raw); }
+  /// The larger of two numbers; with a NaN, either.
+  CONSTGRAD_INLINE friend constexpr Pack larger(Pack a, Pack b) { return Backend::larger(a.raw, b.raw); }
+  CONSTGRAD_INLINE friend constexpr Pack square_root(Pack x) { return Backend::sqrt(x.raw); }
+  /// `x`, with the optimiser kept from rewriting arithmetic across it.
+  CONSTGRAD_INLINE friend constexpr Pack hidden(Pack x) { return Backend::hidden(x.raw); }
+  CONSTGRAD_INLINE friend constexpr Pack magnitude(Pack x) { return from_words(x.words() & Words(~sign_bit)); }
+  /// `x`, negated where `sign` is negative.
+  CONSTGRAD_INLINE friend constexpr Pack times_sign(Pack x, Pack sign) {
+    return from_words(x.words() ^ (sign.words() & Words(sign_bit)));
+  }
+  CONSTGRAD_INLINE friend constexpr Mask is_nan(Pack x) { return x != hidden(x); }
+};
+
+template <class X>
+inline constexpr bool is_pack = false;
+template <class T, std::size_t Width>
+inline constexpr bool is_pack<Pack<T, Width>> = true;
+
+template <class X>
+concept AnyPack = is_pack<X>;
+
+/// Reads the bits, so it also works under -ffast-math.
+template <class T>
+CONSTGRAD_INLINE constexpr bool is_finite(T x) {
+  constexpr auto exponent = ((Pack<T, 1>::sign_bit - 1) >> (std::numeric_limits<T>::digits - 1))
+                            << (std::numeric_limits<T>::digits - 1);
+  return (hidden(Pack<T, 1>(x)).words() & exponent) != exponent;
+}
+
+}  // namespace constgrad::simd

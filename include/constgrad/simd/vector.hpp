@@ -1,0 +1,93 @@
+// Vector registers, through xsimd. No other file names it.
+#pragma once
+
+#include <bit>
+#include <cstddef>
+
+#include "constgrad/core/compiler.hpp"
+#include "constgrad/simd/scalar.hpp"
+
+#if CONSTGRAD_VECTOR_PLATFORM && !defined(__CUDACC__)
+
+CONSTGRAD_GCC_IGNORE_BEGIN("-Wuninitialized")
+CONSTGRAD_GCC_IGNORE_BEGIN("-Wmaybe-uninitialized")
+#include <xsimd/xsimd.hpp>
+CONSTGRAD_GCC_IGNORE_END
+CONSTGRAD_GCC_IGNORE_END
+
+namespace constgrad::simd {
+
+/// The best instruction set for registers of this many bytes.
+template <std::size_t Bytes>
+struct Architecture {
+  using type = xsimd::default_arch;
+};
+
+#if defined(__AVX512F__)
+inline constexpr std::size_t register_bytes = 64;
+template <>
+struct Architecture<32> {
+  using type = std::conditional_t<XSIMD_WITH_FMA3_AVX2, xsimd::fma3<xsimd::avx2>, xsimd::avx2>;
+};
+#elif defined(__AVX__)
+inline constexpr std::size_t register_bytes = 32;
+#else
+inline constexpr std::size_t register_bytes = 16;
+#endif
+
+#if defined(__AVX__)
+template <>
+struct Architecture<16> {
+  using type = std::conditional_t<XSIMD_WITH_FMA3_SSE, xsimd::fma3<xsimd::sse4_2>, xsimd::sse4_2>;
+};
+#endif
+
+#if defined(__AVX512F__) || defined(__aarch64__)
+inline constexpr std::size_t register_count = 32;
+#else
+inline constexpr std::size_t register_count = 16;
+#endif
+
+template <class T, std::size_t Width>
+struct Backend {
+  using Arch = typename Architecture<Width * sizeof(T)>::type;
+  using Numbers = xsimd::batch<T, Arch>;
+  using Flags = xsimd::batch_bool<T, Arch>;
+  using Words = xsimd::batch<Word<T>, Arch>;
+
+  CONSTGRAD_INLINE static Numbers load(const T* source) { return Numbers::load_unaligned(source); }
+  CONSTGRAD_INLINE static void store(T* destination, Numbers x) { x.store_unaligned(destination); }
+  CONSTGRAD_INLINE static Numbers select(Flags flags, Numbers a, Numbers b) { return xsimd::select(flags, a, b); }
+  CONSTGRAD_INLINE static bool any(Flags flags) { return xsimd::any(flags); }
+  CONSTGRAD_INLINE static Numbers larger(Numbers a, Numbers b) { return xsimd::max(a, b); }
+  CONSTGRAD_INLINE static Numbers sqrt(Numbers x) { return xsimd::sqrt(x); }
+  CONSTGRAD_INLINE static Words to_words(Numbers x) { return std::bit_cast<typename Words::register_type>(x.data); }
+  CONSTGRAD_INLINE static Numbers from_words(Words words) {
+    return std::bit_cast<typename Numbers::register_type>(words.data);
+  }
+  CONSTGRAD_INLINE static Numbers hidden(Numbers x) {
+    detail::hide(x.data);
+    return x;
+  }
+  CONSTGRAD_INLINE static Numbers fma(Numbers a, Numbers b, Numbers c) {
+    // xsimd 8 has no fused instruction for AVX-512. As one expression on the registers, compilers fuse it.
+    if constexpr (sizeof(Numbers) == 64) {
+      return (a.data * b.data) + c.data;
+    } else {
+      return xsimd::fma(a, b, c);
+    }
+  }
+};
+
+}  // namespace constgrad::simd
+
+#else
+
+namespace constgrad::simd {
+
+inline constexpr std::size_t register_bytes = 0;
+inline constexpr std::size_t register_count = 16;
+
+}  // namespace constgrad::simd
+
+#endif
