@@ -3,11 +3,9 @@
 
 #include <array>
 #include <boost/hana/accessors.hpp>
+#include <boost/hana/at.hpp>
 #include <boost/hana/basic_tuple.hpp>
 #include <boost/hana/define_struct.hpp>
-#include <boost/hana/first.hpp>
-#include <boost/hana/second.hpp>
-#include <boost/hana/unpack.hpp>
 #include <cstddef>
 #include <type_traits>
 #include <utility>
@@ -30,6 +28,12 @@ inline constexpr bool is_array = false;
 template <class X, std::size_t Count>
 inline constexpr bool is_array<std::array<X, Count>> = true;
 
+/// How often a part holds the members that `member_types` lists.
+template <class X>
+inline constexpr std::size_t repeats = 1;
+template <class X, std::size_t Count>
+inline constexpr std::size_t repeats<std::array<X, Count>> = Count;
+
 template <class X>
 inline constexpr bool is_frozen = requires { typename X::Thawed; };
 
@@ -49,32 +53,47 @@ struct Label {
   std::size_t position = 0;
 };
 
+/// A tuple of each member's name and accessor. Both are types without state.
+template <class X>
+using Accessors = decltype(hana::accessors_impl<X>::apply());
+
+template <class X, class Visit, class... Name, class... Access>
+CONSTGRAD_INLINE constexpr void visit_listed(X& x, Visit& visit, hana::tuple<hana::pair<Name, Access>...>* /*members*/) {
+  (visit(Label{Name::c_str()}, Access{}(x)), ...);
+}
+
+template <class X, class Visit, std::size_t... Position>
+CONSTGRAD_INLINE constexpr void visit_numbered([[maybe_unused]] X& x, [[maybe_unused]] Visit& visit, std::index_sequence<Position...> /*positions*/) {
+  (visit(Label{nullptr, Position}, hana::at_c<Position>(x.layers)), ...);
+}
+
+template <class... Members>
+constexpr std::size_t length(List<Members...> /*list*/) {
+  return sizeof...(Members);
+}
+
 /// Calls `visit(label, member)` for each direct member.
 template <class X, class Visit>
 CONSTGRAD_INLINE constexpr void for_each_member([[maybe_unused]] X& x, [[maybe_unused]] Visit visit) {
   using Type = std::remove_const_t<X>;
-  [[maybe_unused]] std::size_t position = 0;
   if constexpr (is_array<Type>) {
-    for (auto& item : x) visit(Label{nullptr, position++}, item);
+    for (std::size_t position = 0; position < repeats<Type>; ++position) visit(Label{nullptr, position}, x[position]);
   } else if constexpr (Listed<Type>) {
-    hana::unpack(hana::accessors<Type>(), [&](auto... member) CONSTGRAD_LAMBDA {
-      (visit(Label{hana::first(member).c_str()}, hana::second(member)(x)), ...);
-    });
+    visit_listed(x, visit, static_cast<Accessors<Type>*>(nullptr));
   } else if constexpr (Numbered<Type>) {
-    hana::unpack(x.layers, [&](auto&... layer) CONSTGRAD_LAMBDA { (visit(Label{nullptr, position++}, layer), ...); });
+    visit_numbered(x, visit, std::make_index_sequence<length(typename Type::Layers{})>{});
   }
 }
 
-template <class X, class... Members>
-auto listed_types(hana::tuple<Members...>)
-    -> List<std::remove_cvref_t<decltype(hana::second(std::declval<Members>())(std::declval<X&>()))>...>;
+template <class X, class... Name, class... Access>
+List<std::remove_cvref_t<decltype(Access{}(std::declval<X&>()))>...> listed_types(hana::tuple<hana::pair<Name, Access>...>);
 
 template <class X>
 constexpr auto member_types() {
   if constexpr (is_array<X>) {
     return List<typename X::value_type>{};
   } else if constexpr (Listed<X>) {
-    return decltype(listed_types<X>(hana::accessors<X>())){};
+    return decltype(listed_types<X>(std::declval<Accessors<X>>())){};
   } else if constexpr (Numbered<X>) {
     return typename X::Layers{};
   } else {
@@ -124,11 +143,6 @@ constexpr auto survey_members(List<First, Rest...> /*members*/) {
   } else {
     return survey_members<X, CommonElement<Found, Next>>(List<Rest...>{});
   }
-}
-
-template <class... Members>
-constexpr std::size_t length(List<Members...> /*list*/) {
-  return sizeof...(Members);
 }
 
 /// Checks a part of a model, and finds its number type: void if it has no tensors, `Invalid` after a mistake.

@@ -40,7 +40,7 @@ template <class X>
 struct PlaceholderFor {
   using type = X;
   using Element = NumberOf<X>;
-  static constexpr std::size_t inputs = census<X>.tensors;
+  static constexpr std::size_t inputs = tensor_count<X>;
 };
 template <class X>
   requires(!Model<X>)
@@ -55,10 +55,12 @@ using Placeholder = typename PlaceholderFor<X>::type;
 template <class X>
 constexpr void bind_placeholder(Tape& tape, Source*& next, std::size_t argument, X& x) {
   if constexpr (Model<X>) {
-    walk(x, [&](const Path& /*path*/, auto& tensor, Role role) {
-      *next = {&tape, tape.add_slot({Slot::Kind::input, role == Role::trainable, tensor.size(), argument})};
-      tensor.bind(next++);
-    });
+    const Source* source = next;
+    for (const TensorInfo& tensor : tensor_table<X>) {
+      *next++ = {&tape, tape.add_slot({Slot::Kind::input, tensor.role == Role::trainable, tensor.size, argument})};
+    }
+    const auto bind = [&](auto& tensor) { tensor.bind(source++); };
+    scan_tensors(x, bind);
   } else {
     constexpr bool real = Real<typename X::value_type>;
     x = X(Source{&tape, tape.add_slot({real ? Slot::Kind::input : Slot::Kind::integer_input, real, X::size(), argument})});

@@ -36,14 +36,20 @@ struct Path {
   }
 };
 
+template <class X>
+constexpr Role role_of(Role inherited) {
+  if (requires { X::is_buffer; }) return Role::buffer;
+  return is_frozen<X> ? Role::frozen : inherited;
+}
+
 /// Calls `visit(path, tensor, role)` for each tensor, in the order of declaration.
 template <Role Inherited = Role::trainable, class X, class Visit>
-CONSTGRAD_INLINE constexpr void walk(X& x, const Visit& visit, const Path& path = {}) {
-  constexpr Role role = is_frozen<X> ? Role::frozen : Inherited;
+constexpr void walk(X& x, const Visit& visit, const Path& path = {}) {
+  constexpr Role role = role_of<X>(Inherited);
   if constexpr (ModelTensor<std::remove_const_t<X>>) {
-    visit(path, x, std::integral_constant<Role, requires { X::is_buffer; } ? Role::buffer : role>{});
+    visit(path, x, std::integral_constant<Role, role>{});
   } else {
-    for_each_member(x, [&](Label label, auto& member) CONSTGRAD_LAMBDA { walk<role>(member, visit, Path{&path, label}); });
+    for_each_member(x, [&](Label label, auto& member) { walk<role>(member, visit, Path{&path, label}); });
   }
 }
 
@@ -52,36 +58,55 @@ struct TensorInfo {
   Role role;
 };
 
-struct Census {
-  std::size_t tensors = 0;
-  std::size_t longest_name = 0;
-};
+template <class... Parts>
+constexpr std::size_t list_tensors(List<Parts...> parts, Role inherited, TensorInfo* table);
 
-template <class M>
-constexpr Census take_census() {
-  Census census;
-  const M model{};
-  walk(model, [&](const Path& path, const auto& /*tensor*/, Role /*role*/) {
-    std::size_t letters = 0;
-    path.spell([&](char /*letter*/) { ++letters; });
-    census = {census.tensors + 1, letters > census.longest_name ? letters : census.longest_name};
-  });
-  return census;
+/// Describes the tensors of a part, if there is a table, and counts them. It needs no object, however large the model.
+template <class X>
+constexpr std::size_t list_tensors([[maybe_unused]] Role inherited, [[maybe_unused]] TensorInfo* table) {
+  if constexpr (ModelTensor<X>) {
+    if (table != nullptr) *table = {X::size(), role_of<X>(inherited)};
+    return 1;
+  } else {
+    std::size_t count = 0;
+    for (std::size_t i = 0; i < repeats<X>; ++i) {
+      count += list_tensors(member_types<X>(), role_of<X>(inherited), table == nullptr ? table : table + count);
+    }
+    return count;
+  }
 }
-template <class M>
-inline constexpr Census census = take_census<M>();
+
+template <class... Parts>
+constexpr std::size_t list_tensors(List<Parts...> /*parts*/, [[maybe_unused]] Role inherited, [[maybe_unused]] TensorInfo* table) {
+  std::size_t count = 0;
+  ((count += list_tensors<Parts>(inherited, table == nullptr ? table : table + count)), ...);
+  return count;
+}
 
 template <class M>
-constexpr auto list_tensors() {
-  std::array<TensorInfo, census<M>.tensors> table{};
-  std::size_t next = 0;
-  const M model{};
-  walk(model, [&](const Path& /*path*/, const auto& tensor, Role role) { table[next++] = {tensor.size(), role}; });
+inline constexpr std::size_t tensor_count = list_tensors<M>(Role::trainable, nullptr);
+
+template <class M>
+constexpr auto make_tensor_table() {
+  std::array<TensorInfo, tensor_count<M>> table{};
+  list_tensors<M>(Role::trainable, table.data());
   return table;
 }
 /// The size and role of each tensor of a model.
 template <class M>
-inline constexpr auto tensor_table = list_tensors<M>();
+inline constexpr auto tensor_table = make_tensor_table<M>();
+
+template <class M>
+constexpr std::size_t longest_name() {
+  std::size_t longest = 0;
+  const M model{};
+  walk(model, [&](const Path& path, const auto& /*tensor*/, Role /*role*/) {
+    std::size_t letters = 0;
+    path.spell([&](char /*letter*/) { ++letters; });
+    longest = letters > longest ? letters : longest;
+  });
+  return longest;
+}
 
 template <class M>
 constexpr std::size_t count_elements(Role role) {
@@ -90,16 +115,27 @@ constexpr std::size_t count_elements(Role role) {
   return count;
 }
 
+/// Calls `visit(tensor)` for each tensor. This is `walk` for the hot path: no names, and little to compile.
+template <class X, class Visit>
+CONSTGRAD_INLINE constexpr void scan_tensors([[maybe_unused]] X& x, [[maybe_unused]] Visit& visit) {
+  if constexpr (ModelTensor<std::remove_const_t<X>>) {
+    visit(x);
+  } else if constexpr (!std::is_empty_v<X>) {
+    for_each_member(x, [&](Label /*label*/, auto& member) CONSTGRAD_LAMBDA { scan_tensors(member, visit); });
+  }
+}
+
 /// Writes the address of each tensor's storage.
 template <class M, class Pointer>
 CONSTGRAD_INLINE constexpr void list_addresses(M& model, Pointer* next) {
-  walk(model, [&](const Path& /*path*/, auto& tensor, Role /*role*/) CONSTGRAD_LAMBDA { *next++ = tensor.storage().data(); });
+  const auto note = [&](auto& tensor) CONSTGRAD_LAMBDA { *next++ = tensor.storage().data(); };
+  scan_tensors(model, note);
 }
 
 template <class M>
 CONSTGRAD_INLINE constexpr auto addresses(M& model) {
   using T = NumberOf<std::remove_const_t<M>>;
-  std::array<std::conditional_t<std::is_const_v<M>, const T*, T*>, census<std::remove_const_t<M>>.tensors> result{};
+  std::array<std::conditional_t<std::is_const_v<M>, const T*, T*>, tensor_count<std::remove_const_t<M>>> result{};
   list_addresses(model, result.data());
   return result;
 }
@@ -123,7 +159,7 @@ template <class M, class Visit>
 constexpr void for_each_tensor(M& model, Visit visit) {
   if constexpr (detail::SoundModel<M>) {
     detail::walk(model, [&](const detail::Path& path, auto& tensor, auto role) {
-      char name[detail::census<std::remove_const_t<M>>.longest_name + 1]{};
+      char name[kernels::Constant<detail::longest_name<std::remove_const_t<M>>()>::value + 1]{};
       std::size_t length = 0;
       path.spell([&](char letter) { name[length++] = letter; });
       visit(std::string_view(name, length), tensor, role);

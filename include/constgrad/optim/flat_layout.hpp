@@ -37,9 +37,9 @@ struct FlatLayout {
 template <class M>
 constexpr auto lay_out_flat() {
   using T = OptimizerNumber<M>;
-  FlatLayout<census<M>.tensors> layout{{}, 0, alignof(T)};
+  FlatLayout<tensor_count<M>> layout{{}, 0, alignof(T)};
   for (const bool lined : {true, false}) {
-    for (std::size_t i = 0; i < census<M>.tensors; ++i) {
+    for (std::size_t i = 0; i < tensor_count<M>; ++i) {
       const TensorInfo tensor = tensor_table<M>[i];
       if (tensor.role != Role::trainable || (FlatSize<T>::boundary(tensor.size) > 1) != lined) continue;
       layout.offsets[i] = layout.size;
@@ -68,7 +68,7 @@ CONSTGRAD_INLINE constexpr void for_each_trainable(const Body& body, std::index_
 /// Calls `body(Constant<size>, index among the model's tensors, offset)` for each trainable tensor.
 template <class M, class Body>
 CONSTGRAD_INLINE constexpr void for_each_trainable(const Body& body) {
-  for_each_trainable<M>(body, std::make_index_sequence<census<M>.tensors>{});
+  for_each_trainable<M>(body, std::make_index_sequence<tensor_count<M>>{});
 }
 
 }  // namespace constgrad::detail

@@ -44,7 +44,7 @@ CONSTGRAD_INLINE constexpr bool all_finite(const T* const* gradients, T loss) {
 }
 
 template <std::size_t Count, class T>
-CONSTGRAD_OUTLINE constexpr T sum_of_squares(const T* x, T scale) {
+CONSTGRAD_INLINE constexpr T sum_of_squares(const T* x, T scale) {
   return kernels::reduce<T, Count>([&](auto lanes, std::size_t i) {
     const auto scaled = hidden(lanes.load(x + i) * scale);
     return scaled * scaled;
@@ -53,15 +53,14 @@ CONSTGRAD_OUTLINE constexpr T sum_of_squares(const T* x, T scale) {
 
 template <class M, class T>
 CONSTGRAD_INLINE constexpr T norm_of(const T* const* gradients) {
-  const auto scaled_norm = [&](T scale) CONSTGRAD_LAMBDA {
+  // Squares overflow long before an exploding gradient does, and that is the case that clipping is for. So a sum that
+  // is not finite is taken again, scaled down.
+  for (T scale = 1;; scale = static_cast<T>(sizeof(T) == 4 ? 0x1p-80 : 0x1p-540)) {
     T total = 0;
     for_each_trainable<M>([&]<std::size_t Count>(kernels::Constant<Count>, std::size_t tensor, std::size_t /*offset*/)
                               CONSTGRAD_LAMBDA { total += sum_of_squares<Count>(gradients[tensor], scale); });
-    return square_root(simd::Pack<T, 1>(total)).raw / scale;
-  };
-  // Squares overflow long before an exploding gradient does, and that is the case that clipping is for.
-  const T norm = scaled_norm(1);
-  return simd::is_finite(norm) ? norm : scaled_norm(static_cast<T>(sizeof(T) == 4 ? 0x1p-80 : 0x1p-540));
+    if (simd::is_finite(total) || scale != 1) return square_root(simd::Pack<T, 1>(total)).raw / scale;
+  }
 }
 
 /// The factor of PyTorch's `clip_grad_norm_`.
