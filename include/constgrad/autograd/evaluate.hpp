@@ -19,7 +19,7 @@ concept Function = !Argument<F> && !AnyWorkspace<F>;
 
 namespace detail {
 
-template <class Trace, Request Asked = Request{}>
+template <class Trace, class Asked = Ask<>>
 constexpr auto workspace_for() {
   if constexpr (Valid<Trace>) {
     return std::type_identity<Workspace<typename Trace::Number, Program<Trace, Asked>::plan.workspace_size>>{};
@@ -28,7 +28,7 @@ constexpr auto workspace_for() {
   }
 }
 
-template <class Trace, Request Asked = Request{}>
+template <class Trace, class Asked = Ask<>>
 using WorkspaceFor = typename decltype(workspace_for<Trace, Asked>())::type;
 
 template <class Trace, class T, class... X>

@@ -54,7 +54,7 @@ CONSTGRAD_INLINE constexpr T differentiate(T* workspace, std::tuple<Gradients&..
   auto frame = frame_for(workspace, &value, x...);
   std::apply([&](auto&... gradient) { (list_inputs(gradient, frame.gradients.data() + first_input<Index, X...>()), ...); },
              gradients);
-  Program<Trace, Request{((std::uint64_t{1} << Index) | ...), Accumulate}>::run(frame);
+  Program<Trace, GradientsOf<Accumulate, Index...>>::run(frame);
   return value;
 }
 
@@ -65,7 +65,7 @@ CONSTGRAD_INLINE constexpr auto differentiate_into(W& workspace, G& gradient, co
     return Invalid{};
   } else if constexpr (!std::is_same_v<Placeholder<G>, Placeholder<First>>) {
     return reject<mistake::OtherModel<expected_type<First>, given_type<G>>>();
-  } else if constexpr (!has_room<W, typename Trace::Number, WorkspaceFor<Trace, Request{1, Accumulate}>::size>) {
+  } else if constexpr (!has_room<W, typename Trace::Number, WorkspaceFor<Trace, GradientsOf<Accumulate, 0>>::size>) {
     return Invalid{};
   } else {
     return differentiate<Trace, Accumulate, 0>(workspace.data(), std::tie(gradient), first, rest...);
@@ -80,7 +80,7 @@ template <std::size_t First = 0, std::size_t... Others, Function F, Argument... 
 CONSTGRAD_FLATTEN constexpr auto value_and_grad(F /*f*/, const X&... arguments) {
   using Trace = decltype(detail::checked_loss<detail::TraceOf<F, X...>, detail::GradientAt<First, X...>,
                                               detail::GradientAt<Others, X...>...>());
-  using Workspace = detail::WorkspaceFor<Trace, detail::Request{((std::uint64_t{1} << First) | ... | (std::uint64_t{1} << Others))}>;
+  using Workspace = detail::WorkspaceFor<Trace, detail::GradientsOf<false, First, Others...>>;
   using Result = std::tuple<typename Workspace::value_type, detail::GradientAt<First, X...>, detail::GradientAt<Others, X...>...>;
   Result result{};
   if constexpr (detail::Valid<Trace>) {
@@ -108,7 +108,7 @@ CONSTGRAD_FLATTEN constexpr auto accumulate_grad(W& workspace, G& gradient, F /*
 
 template <Argument G, Function F, Argument First, Argument... X>
 CONSTGRAD_FLATTEN constexpr auto accumulate_grad(G& gradient, F f, const First& first, const X&... arguments) {
-  using Workspace = detail::WorkspaceFor<detail::LossOf<F, First, X...>, detail::Request{1, true}>;
+  using Workspace = detail::WorkspaceFor<detail::LossOf<F, First, X...>, detail::GradientsOf<true, 0>>;
   if constexpr (detail::fits_stack<sizeof(Workspace)>) {
     Workspace workspace;
     return accumulate_grad(workspace, gradient, f, first, arguments...);

@@ -30,14 +30,14 @@ constexpr std::array<T, Count> converted(const double (&numbers)[Count]) {
   return result;
 }
 
-template <class Trace, Request Asked = Request{}>
+template <class Trace, class Asked = Ask<>>
 class Program {
   using T = typename Trace::Number;
   static constexpr std::size_t chunk = 32;
 
  public:
   static constexpr auto plan =
-      Planner<Trace::size>(Trace::tape, Asked, kernels::divide_up(cache_line, sizeof(T))).plan();
+      Planner<Trace::size>(Trace::tape, Asked::request, kernels::divide_up(cache_line, sizeof(T))).plan();
 
   /// Computes the result and the requested gradients.
   template <class Frame>
@@ -48,7 +48,7 @@ class Program {
       *frame.template writable<plan.gradient[Trace::tape.result]>() = 1;
       sweep<true, plan.backward_count>(frame);
     }
-    if constexpr (Asked.arguments != 0) clear_unreached(frame, std::make_index_sequence<Trace::size.inputs>{});
+    if constexpr (Asked::request.arguments != 0) clear_unreached(frame, std::make_index_sequence<Trace::size.inputs>{});
   }
 
  private:

@@ -32,6 +32,9 @@
 #define CONSTGRAD_UNROLL _Pragma("GCC unroll 64")
 #endif
 
+/// The enclosing function's signature, with its template arguments spelled out.
+#define CONSTGRAD_SIGNATURE __PRETTY_FUNCTION__
+
 /// Lanes picked from two vector registers by constant indices.
 #define CONSTGRAD_SHUFFLE __builtin_shufflevector
 

@@ -37,10 +37,11 @@ inline constexpr std::size_t cache_line = CONSTGRAD_VECTOR_PLATFORM ? 64 : 1;
 template <class T, std::size_t Count>
 inline constexpr std::size_t alignment = cache_line > 1 && Count * sizeof(T) % cache_line == 0 ? cache_line : alignof(T);
 
-/// The length of a storage array. A zero size is reported here, where every tensor passes.
+/// The length of a storage array. A zero size is reported here, where every tensor passes. The report names no
+/// shape, so that it comes once however many tensors one zero spoils; the lines before it show the first.
 template <std::size_t... Sizes>
 inline constexpr std::size_t storage_size =
-    decltype(require<((Sizes > 0) && ...), mistake::ZeroSize<shape<Sizes...>>>())::value ? Shape<Sizes...>::size : 1;
+    decltype(require<((Sizes > 0) && ...), mistake::ZeroSize<given<0>>>())::value ? Shape<Sizes...>::size : 1;
 
 struct Uninitialized {};
 
@@ -69,6 +70,7 @@ class TensorView {
   constexpr T& operator()(std::integral auto... indices) const { return data_[detail::flat_index(Shape{}, indices...)]; }
 
  private:
+  static_assert(detail::storage_size<Sizes...> > 0);
   T* data_;
 };
 

@@ -31,6 +31,13 @@ constexpr Tape* tape_of([[maybe_unused]] const X& x) {
   }
 }
 
+template <class... X>
+constexpr Tape* first_tape(const X&... x) {
+  Tape* tape = nullptr;
+  ((tape = tape != nullptr ? tape : tape_of(x)), ...);
+  return tape;
+}
+
 /// An operand as an expression. A tensor is a constant of the graph.
 template <class T, class X>
 constexpr auto lift(const X& x, [[maybe_unused]] Tape* tape) {
@@ -64,7 +71,7 @@ constexpr auto join(Tape* tape, const Expr<Trees>&... x) {
   using Tree = std::conditional_t<Elementwise<Op>, Node<Op, std::conditional_t<Trees::cut, LeafOf<Trees>, Trees>...>, Flat>;
   if (tape == nullptr) return Expr<Tree>(fold_literals<Op, typename Tree::value_type>(x.source().literal...));
   if constexpr (Elementwise<Op>) {
-    if ((x.matches_type() && ...)) {
+    if (tape->fuses && (x.matches_type() && ...)) {
       std::size_t leaves[Tree::leaf_count]{};
       std::size_t* next = leaves;
       (x.append_leaves(*tape, next), ...);
@@ -138,6 +145,8 @@ constexpr auto apply(const X&... x) {
     return Pack(Op::value(Pack(x)...));
   } else if constexpr ((std::is_same_v<X, Invalid> || ...)) {
     return Invalid{};
+  } else if constexpr (((ShapeOf<X>::size == 0) || ...)) {
+    return Invalid{};  // Reported where the tensor was declared.
   } else if constexpr (!is_shape<Result>) {
     return reject<Result, X...>();
   } else if constexpr (detail::mixes_precision<detail::ElementOf<X>...>) {
@@ -145,8 +154,7 @@ constexpr auto apply(const X&... x) {
   } else if constexpr (!Real<detail::Plain<T>> && !detail::traits_of<Op>.accepts_integers) {
     return reject<mistake::IntegerArithmetic<given_type<T>>, X...>();
   } else if constexpr ((Traced<X> || ...)) {
-    detail::Tape* tape = nullptr;
-    ((tape = tape != nullptr ? tape : detail::tape_of(x)), ...);
+    detail::Tape* const tape = detail::first_tape(x...);
     return detail::join<Op>(tape, detail::lift<T>(x, tape)...);
   } else {
     return detail::compute<Op, T>(x...);

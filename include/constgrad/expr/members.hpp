@@ -149,7 +149,7 @@ constexpr auto survey_members(List<First, Rest...> /*members*/) {
 template <class X, class Owner>
 constexpr auto survey() {
   if constexpr (ModelTensor<X>) {
-    return std::type_identity<typename X::value_type>{};
+    return std::type_identity<std::conditional_t<X::size() == 0, Invalid, typename X::value_type>>{};
   } else if constexpr (!(Listed<X> || DerivesFromModule<X> || is_array<X> || std::is_empty_v<X>)) {
     return std::type_identity<decltype(reject<mistake::RunTimeMember<in_module<Owner>, given_type<X>>>())>{};
   } else if constexpr (!std::is_empty_v<X> && !lists_all_members<X, length(member_types<X>())>()) {

@@ -43,7 +43,10 @@ template <class X>
 using ElementOf = typename Describe<X>::Element;
 
 template <class X>
-inline constexpr bool is_silent = std::is_same_v<X, Invalid> || !std::is_same_v<Plain<ElementOf<X>>, ElementOf<X>>;
+inline constexpr bool is_probe = !std::is_same_v<Plain<ElementOf<X>>, ElementOf<X>>;
+
+/// Not constexpr: a probe that calls it cannot be traced, and that is its answer.
+void refuse_probe();
 
 }  // namespace detail
 
@@ -57,12 +60,19 @@ namespace detail {
 template <class X>
 inline constexpr std::size_t width_of = ShapeOf<X>::rank == 0 ? 0 : ShapeOf<X>::extent(-1);
 
+template <std::size_t Width, class X>
+using WidthMistake = mistake::InputWidth<expected<Width>, given<width_of<X>>>;
+
 }  // namespace detail
 
 /// Reports `Problem`, unless one of `Operands` comes from an earlier mistake or from a question such as `accepts`.
 template <std::derived_from<Mistake> Problem, class... Operands>
 constexpr auto reject() {
-  if constexpr (!(detail::is_silent<Operands> || ...)) Problem::report();
+  if constexpr ((detail::is_probe<Operands> || ...)) {
+    detail::refuse_probe();
+  } else if constexpr (!(std::is_same_v<Operands, Invalid> || ...)) {
+    Problem::report();
+  }
   return Invalid{};
 }
 

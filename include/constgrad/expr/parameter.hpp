@@ -51,6 +51,7 @@ class Parameter {
 
   constexpr void bind(const detail::Source* source) { source_ = source; }
   [[nodiscard]] constexpr detail::Tape* tape() const { return traced().tape(); }
+  [[nodiscard]] constexpr std::size_t slot() const { return source_->slot; }
   [[nodiscard]] constexpr Value<T, Sizes...> traced() const {
     if (!std::is_constant_evaluated()) detail::parameter_outside_trace();
     return Value<T, Sizes...>(*source_);

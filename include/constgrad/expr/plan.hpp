@@ -14,7 +14,21 @@ namespace constgrad::detail {
 struct Request {
   std::uint64_t arguments = 0;  // One bit for each argument whose gradient is wanted.
   bool accumulate = false;      // Add to those gradients, instead of overwriting them.
+  bool keep_all = false;        // Reuse no memory, so that every value and gradient can be read afterwards.
 };
+
+/// A request as a type.
+template <std::uint64_t Arguments = 0, bool Accumulate = false, bool KeepAll = false>
+struct Ask {
+  static constexpr Request request{Arguments, Accumulate, KeepAll};
+};
+
+template <std::size_t... Index>
+inline constexpr std::uint64_t bits_at = ((std::uint64_t{1} << Index) | ...);
+
+/// Asks for the gradients of the arguments at these positions.
+template <bool Accumulate, std::size_t... Index>
+using GradientsOf = Ask<bits_at<Index...>, Accumulate>;
 
 struct Place {
   enum class Space : unsigned char { nowhere, workspace, input, integer_input, constant, input_gradient, result };
@@ -125,7 +139,7 @@ class Planner {
       plan_.value[step.result] = step.result == tape_.result ? Place{Space::result, 0} : take(step.kernel->result_size);
       if (step.kernel->saved_size > 0) {
         plan_.saved[i] = take(step.kernel->saved_size);
-        if (plan_.writes[i].wanted == 0) arena_.release(plan_.saved[i].index, step.kernel->saved_size);
+        if (plan_.writes[i].wanted == 0) release(plan_.saved[i].index, step.kernel->saved_size);
       }
       finish_reading_operands(step);
     }
@@ -142,8 +156,8 @@ class Planner {
           plan_.gradient[operand] = take(tape_.slots[operand].size);
         }
       }
-      arena_.release(plan_.gradient[step.result].index, step.kernel->result_size);
-      if (step.kernel->saved_size > 0) arena_.release(plan_.saved[i].index, step.kernel->saved_size);
+      release(plan_.gradient[step.result].index, step.kernel->result_size);
+      if (step.kernel->saved_size > 0) release(plan_.saved[i].index, step.kernel->saved_size);
       if (step.kernel->reads_result) finish_reading(step.result);
       if (step.kernel->reads_operands) finish_reading_operands(step);
     }
@@ -151,9 +165,13 @@ class Planner {
 
   constexpr Place take(std::size_t size) { return {Space::workspace, arena_.take(size)}; }
 
+  constexpr void release(std::size_t start, std::size_t size) {
+    if (!request_.keep_all) arena_.release(start, size);
+  }
+
   constexpr void finish_reading(std::size_t slot) {
     if (--readers_[slot] == 0 && plan_.value[slot].space == Space::workspace) {
-      arena_.release(plan_.value[slot].index, tape_.slots[slot].size);
+      release(plan_.value[slot].index, tape_.slots[slot].size);
     }
   }
   constexpr void finish_reading_operands(const Step& step) {

@@ -46,6 +46,7 @@ struct Tape {
   Step* steps = nullptr;
   std::size_t* operands = nullptr;
   double* constants = nullptr;
+  bool fuses = true;  // If false, each operation is a step of its own, as a picture of the graph needs.
 
   constexpr std::size_t add_slot(const Slot& slot) {
     if (records) slots[size.slots] = slot;

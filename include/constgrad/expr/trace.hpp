@@ -62,7 +62,7 @@ constexpr void bind_placeholder(Tape& tape, Source*& next, std::size_t argument,
     const auto bind = [&](auto& tensor) { tensor.bind(source++); };
     scan_tensors(x, bind);
   } else {
-    constexpr bool real = Real<typename X::value_type>;
+    constexpr bool real = Real<Plain<typename X::value_type>>;
     x = X(Source{&tape, tape.add_slot({real ? Slot::Kind::input : Slot::Kind::integer_input, real, X::size(), argument})});
   }
 }

@@ -140,6 +140,10 @@ CONSTGRAD_INLINE constexpr auto addresses(M& model) {
   return result;
 }
 
+/// For a model without tensors, or after a mistake in it, any number type will do.
+template <class M>
+using NumberOrFloat = std::conditional_t<Real<NumberOf<M>>, NumberOf<M>, float>;
+
 template <class M>
 concept SoundModel = !std::is_same_v<NumberOf<std::remove_const_t<M>>, Invalid>;
 

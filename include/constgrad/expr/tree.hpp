@@ -17,17 +17,24 @@ struct List {
   List<Types..., More...> operator+(List<More...> /*more*/) const;
 };
 
-/// An element type that marks a question, "would this compile?". Mistakes that involve it are not reported.
-template <class T>
+/// An element type that marks a question about a model, such as "would this compile?". Mistakes that involve it are
+/// not reported, and an `Observer` is told of each module that it passes through.
+template <class T, class Observer = void>
 struct Probe {};
 
 template <class T>
 struct Unprobed {
   using type = T;
+  using Observer = void;
+  template <class U>
+  using Rewrapped = U;
 };
-template <class T>
-struct Unprobed<Probe<T>> {
+template <class T, class O>
+struct Unprobed<Probe<T, O>> {
   using type = T;
+  using Observer = O;
+  template <class U>
+  using Rewrapped = Probe<U, O>;
 };
 template <class T>
 using Plain = typename Unprobed<T>::type;
@@ -41,7 +48,7 @@ template <class T, class... Rest>
 struct Common<T, Rest...> {
   using Other = typename Common<Rest...>::type;
   using Chosen = Plain<std::conditional_t<std::is_void_v<T> || (!Real<Plain<T>> && Real<Plain<Other>>), Other, T>>;
-  using type = std::conditional_t<std::is_same_v<Plain<T>, T> && std::is_same_v<Plain<Other>, Other>, Chosen, Probe<Chosen>>;
+  using type = typename Unprobed<std::conditional_t<std::is_same_v<Plain<T>, T>, Other, T>>::template Rewrapped<Chosen>;
 };
 template <class... Types>
 using CommonElement = typename Common<Types...>::type;

@@ -76,11 +76,11 @@ class Expr {
   constexpr Expr(const Other& other) {
     using From = detail::ElementOf<Other>;
     if constexpr (!std::is_same_v<ShapeOf<Other>, Shape>) {
-      mistake::Assignment<typename Shape::template as<expected>, typename ShapeOf<Other>::template as<given>>::report();
+      reject<mistake::Assignment<typename Shape::template as<expected>, typename ShapeOf<Other>::template as<given>>, Other>();
     } else if constexpr (detail::mixes_precision<value_type, From>) {
-      mistake::MixedPrecision<expected_type<value_type>, given_type<From>>::report();
+      reject<mistake::MixedPrecision<expected_type<value_type>, given_type<From>>, Other>();
     } else if constexpr (Real<detail::Plain<From>> && !Real<detail::Plain<value_type>>) {
-      mistake::IntegerArithmetic<given_type<value_type>>::report();
+      reject<mistake::IntegerArithmetic<given_type<value_type>>, Other>();
     } else {
       source_ = other.traced().cut();
     }

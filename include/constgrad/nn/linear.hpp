@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstddef>
+#include <string_view>
+#include <type_traits>
 
 #include "constgrad/nn/activations.hpp"
 #include "constgrad/nn/module.hpp"
@@ -16,13 +18,14 @@ template <std::size_t Inputs, AnyModule Activation = Identity, Real T = float>
 struct Neuron : Module<Neuron<Inputs, Activation, T>> {
   BOOST_HANA_DEFINE_STRUCT(Neuron, (Parameter<T, Inputs>, weight), (Parameter<T>, bias));
   static constexpr std::size_t input_width = Inputs;
+  using Nonlinearity = Activation;
 
   template <class X>
   [[nodiscard]] constexpr auto forward([[maybe_unused]] const X& x) const {
     if constexpr (detail::width_of<X> == Inputs) {
-      return Activation{}(matmul(x, weight) + bias);
+      return Activation{}.forward(matmul(x, weight) + bias);
     } else {
-      return reject<mistake::InputWidth<expected<Inputs>, given<detail::width_of<X>>>, X>();
+      return reject<detail::WidthMistake<Inputs, X>, X>();
     }
   }
   constexpr void reset_parameters(auto& initializer) {
@@ -36,8 +39,17 @@ template <std::size_t Inputs, std::size_t Outputs, AnyModule Activation = ReLU, 
 struct Layer : Module<Layer<Inputs, Outputs, Activation, T>> {
   BOOST_HANA_DEFINE_STRUCT(Layer, (WeightMatrix<T, Outputs, Inputs>, weight), (Parameter<T, Outputs>, bias));
   static constexpr std::size_t input_width = Inputs;
+  static constexpr std::string_view name = std::is_same_v<Activation, Identity> ? "Linear" : "Layer";
+  using Nonlinearity = Activation;
 
-  [[nodiscard]] constexpr auto forward(const auto& x) const { return Activation{}(linear(x, weight, bias)); }
+  template <class X>
+  [[nodiscard]] constexpr auto forward([[maybe_unused]] const X& x) const {
+    if constexpr (detail::width_of<X> == Inputs) {
+      return Activation{}.forward(linear(x, weight, bias));
+    } else {
+      return reject<detail::WidthMistake<Inputs, X>, X>();
+    }
+  }
   constexpr void reset_parameters(auto& initializer) {
     initializer.weight(weight);
     initializer.bias(bias, Inputs);

@@ -26,8 +26,11 @@ struct Module {
     requires(!(AnyWorkspace<X> || ...))
   constexpr auto operator()(const X&... x) const {
     const auto& self = static_cast<const Derived&>(*this);
+    using Observer = typename detail::Unprobed<detail::CommonElement<detail::ElementOf<X>...>>::Observer;
     if constexpr ((std::is_same_v<X, Invalid> || ...)) {
       return Invalid{};
+    } else if constexpr (!std::is_void_v<Observer>) {
+      return Observer::call(self, x...);
     } else if constexpr ((Traced<X> || ...)) {
       return self.forward(x...);
     } else {

@@ -25,7 +25,7 @@ template <class F, class... X>
 using CallOf = decltype(trace_call<std::remove_cvref_t<F>, X...>());
 
 template <class M, class S>
-using InputFor = typename S::template of<Tensor, std::conditional_t<Real<NumberOf<M>>, NumberOf<M>, float>>;
+using InputFor = typename S::template of<Tensor, NumberOrFloat<M>>;
 
 /// A `Shape` stands for a tensor of the model's number type.
 template <class F, class X>
@@ -39,8 +39,8 @@ struct Input<M, S> {
 template <class F, class... X>
 using Asked = CallOf<F, typename Input<F, X>::type...>;
 
-template <class M, class X>
-using ProbeFor = typename ShapeOf<typename Input<M, X>::type>::template of<Value, Probe<typename PlaceholderFor<typename Input<M, X>::type>::Element>>;
+template <class M, class X, class Observer = void>
+using ProbeFor = typename ShapeOf<typename Input<M, X>::type>::template of<Value, Probe<typename PlaceholderFor<typename Input<M, X>::type>::Element, Observer>>;
 
 template <class Trace>
 struct Answers {
@@ -59,6 +59,7 @@ struct Answers<Invalid> {
 template <class M, class... X>
 concept accepts = AnyModule<M> && requires(const M& model, const detail::ProbeFor<M, X>&... x) {
   { model.forward(x...) } -> detail::Valid;
+  requires std::bool_constant<detail::measure<detail::NumberOrFloat<M>, Forward, M, detail::ProbeFor<M, X>...>().bad_extent == 0>::value;
 };
 
 template <class F, class... X>
@@ -77,6 +78,6 @@ inline constexpr std::size_t multiply_adds = detail::Answers<detail::Asked<F, X.
 
 /// The bytes of the parameters themselves. `sizeof` a model adds its buffers and any alignment.
 template <Model M>
-inline constexpr std::size_t parameter_bytes = parameter_count<M> * sizeof(typename detail::InputFor<M, Shape<>>::value_type);
+inline constexpr std::size_t parameter_bytes = parameter_count<M> * sizeof(detail::NumberOrFloat<M>);
 
 }  // namespace constgrad

@@ -37,6 +37,7 @@ class TransposedParameter {
   [[nodiscard]] constexpr const Parameter<T, Columns, Rows>& transposed() const { return stored_; }
   constexpr void bind(const detail::Source* source) { stored_.bind(source); }
   [[nodiscard]] constexpr detail::Tape* tape() const { return stored_.tape(); }
+  [[nodiscard]] constexpr std::size_t slot() const { return stored_.slot(); }
   [[nodiscard]] constexpr auto traced() const { return transpose(stored_); }
 
  private:

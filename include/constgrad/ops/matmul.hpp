@@ -51,7 +51,7 @@ namespace op {
 /// x W + bias: [..., In], [In, Out], [Out] -> [..., Out]. The bias is optional; W is [Out, In] if `Transposed`.
 template <bool Transposed>
 struct Affine {
-  static constexpr std::string_view name = "linear";
+  static constexpr std::string_view name = Transposed ? "linear" : "affine";
   static constexpr OpTraits traits{.reads_result = false, .writes_once = true};
 
   template <class W>

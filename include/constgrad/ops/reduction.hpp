@@ -1,6 +1,7 @@
 // sum, mean and max, of everything or along an axis.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <string_view>
 
@@ -19,6 +20,8 @@ namespace op {
 
 template <int Axis, bool Keep>
 struct Reduction {
+  static constexpr std::array details{Axis};
+
   template <class S>
   static constexpr auto shape(S /*x*/) {
     if constexpr (!detail::has_axis<S, Axis>) {

@@ -1,6 +1,7 @@
 // Changes of shape: reshape and transpose.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <string_view>
 #include <type_traits>
@@ -26,6 +27,7 @@ inline constexpr OpTraits moves{.reads_operands = false, .reads_result = false, 
 template <int First, int Second>
 struct Transpose {
   static constexpr std::string_view name = "transpose";
+  static constexpr std::array details{First, Second};
   static constexpr OpTraits traits = moves;
 
   template <class S>

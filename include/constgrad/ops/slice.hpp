@@ -1,6 +1,7 @@
 // Taking tensors apart and joining them: slice, x[i] and concat.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <string_view>
 #include <type_traits>
@@ -15,6 +16,7 @@ namespace op {
 template <int Axis, std::size_t Begin, std::size_t End, std::size_t Step>
 struct Slice {
   static constexpr std::string_view name = "slice";
+  static constexpr std::array<long, 4> details{Axis, Begin, End, Step};
   static constexpr OpTraits traits{.reads_operands = false, .reads_result = false, .accepts_integers = true};
 
   template <class S>
@@ -75,6 +77,7 @@ struct Select {
 template <int Axis>
 struct Concat {
   static constexpr std::string_view name = "concat";
+  static constexpr std::array details{Axis};
   static constexpr OpTraits traits = moves;
 
   template <class First, class... Rest>

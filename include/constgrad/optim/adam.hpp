@@ -63,17 +63,17 @@ struct AdamRule {
 
 /// `Adam optimizer{net, {.learning_rate = 1e-3f}};`
 template <Model M>
-struct Adam : Optimizer<M, detail::AdamRule<detail::OptimizerNumber<M>, false>> {
+struct Adam : Optimizer<M, detail::AdamRule<detail::NumberOrFloat<M>, false>> {
   using Adam::Optimizer::Optimizer;
 };
 template <Model M>
-Adam(const M&, AdamOptions<detail::OptimizerNumber<M>> = {}) -> Adam<M>;
+Adam(const M&, AdamOptions<detail::NumberOrFloat<M>> = {}) -> Adam<M>;
 
 template <Model M>
-struct AdamW : Optimizer<M, detail::AdamRule<detail::OptimizerNumber<M>, true>> {
+struct AdamW : Optimizer<M, detail::AdamRule<detail::NumberOrFloat<M>, true>> {
   using AdamW::Optimizer::Optimizer;
 };
 template <Model M>
-AdamW(const M&, AdamWOptions<detail::OptimizerNumber<M>> = {}) -> AdamW<M>;
+AdamW(const M&, AdamWOptions<detail::NumberOrFloat<M>> = {}) -> AdamW<M>;
 
 }  // namespace constgrad

@@ -14,10 +14,6 @@
 
 namespace constgrad::detail {
 
-/// The number type of an optimizer. After a mistake in the model, any will do.
-template <class M>
-using OptimizerNumber = std::conditional_t<Real<NumberOf<M>>, NumberOf<M>, float>;
-
 /// A tensor of four cache lines or more takes whole lines; padding smaller ones would waste too much.
 template <class T>
 struct FlatSize {
@@ -36,7 +32,7 @@ struct FlatLayout {
 /// The tensors that take whole lines come first, so that no gaps are needed.
 template <class M>
 constexpr auto lay_out_flat() {
-  using T = OptimizerNumber<M>;
+  using T = NumberOrFloat<M>;
   FlatLayout<tensor_count<M>> layout{{}, 0, alignof(T)};
   for (const bool lined : {true, false}) {
     for (std::size_t i = 0; i < tensor_count<M>; ++i) {

@@ -53,7 +53,7 @@ template <Model M, class Rule>
 class Optimizer {
  public:
   using ModelType = M;
-  using value_type = detail::OptimizerNumber<M>;
+  using value_type = detail::NumberOrFloat<M>;
   using Options = typename Rule::Options;
 
   /// May be changed between steps, as a schedule does.

@@ -55,10 +55,10 @@ struct SGDRule {
 
 /// `SGD optimizer{net, {.learning_rate = 0.05f, .momentum = 0.9f}};`
 template <Model M>
-struct SGD : Optimizer<M, detail::SGDRule<detail::OptimizerNumber<M>>> {
+struct SGD : Optimizer<M, detail::SGDRule<detail::NumberOrFloat<M>>> {
   using SGD::Optimizer::Optimizer;
 };
 template <Model M>
-SGD(const M&, SGDOptions<detail::OptimizerNumber<M>> = {}) -> SGD<M>;
+SGD(const M&, SGDOptions<detail::NumberOrFloat<M>> = {}) -> SGD<M>;
 
 }  // namespace constgrad

@@ -17,9 +17,9 @@ namespace detail {
 /// A step keeps its gradient in the workspace, after the intermediate results.
 template <class Trace, class M>
 struct StepMemory {
-  using Scratch = WorkspaceFor<Trace, Request{1}>;
+  using Scratch = WorkspaceFor<Trace, GradientsOf<false, 0>>;
   using T = typename Scratch::value_type;
-  static constexpr std::size_t gradient_start = round_up(Scratch::size, flat_layout<M>.alignment / alignof(OptimizerNumber<M>));
+  static constexpr std::size_t gradient_start = round_up(Scratch::size, flat_layout<M>.alignment / alignof(NumberOrFloat<M>));
   using type = Workspace<T, gradient_start + flat_layout<M>.size>;
 };
 
@@ -30,7 +30,7 @@ CONSTGRAD_INLINE constexpr T run_step(T* workspace, M& model, O& optimizer, cons
   for_each_trainable<M>([&](std::size_t /*count*/, std::size_t tensor, std::size_t offset) CONSTGRAD_LAMBDA {
     frame.gradients[tensor] = workspace + StepMemory<Trace, M>::gradient_start + offset;
   });
-  Program<Trace, Request{1}>::run(frame);
+  Program<Trace, GradientsOf<false, 0>>::run(frame);
   return optimizer.step_at(model, frame.gradients.data(), loss) ? loss : std::numeric_limits<T>::quiet_NaN();
 }
 

@@ -1,0 +1,168 @@
+// A traced function as run-time data, one node for each operation. Formulas and pictures are made from it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "constgrad/autograd/evaluate.hpp"
+#include "constgrad/autograd/program.hpp"
+#include "constgrad/expr/trace.hpp"
+
+namespace constgrad::detail {
+
+struct GraphNode {
+  enum class Kind : unsigned char { unused, input, constant, operation };
+  Kind kind = Kind::unused;
+  std::string name;  // Of the input or the operation.
+  std::vector<std::size_t> sizes;
+  std::vector<std::size_t> operands;
+  std::size_t readers = 0;
+  std::vector<double> value;
+  std::vector<double> gradient;
+};
+
+/// Operands come before their readers.
+struct Graph {
+  std::vector<GraphNode> nodes;
+  std::size_t result = 0;
+};
+
+template <class F>
+struct Unfused {
+  template <class... X>
+  constexpr auto operator()(const X&... x) const -> decltype(F{}(x...)) {
+    (stop_fusing(x), ...);
+    return F{}(x...);
+  }
+
+  template <class X>
+  static constexpr void stop_fusing(const X& x) {
+    const auto stop = [](const auto& tensor) { tensor.tape()->fuses = false; };
+    if constexpr (Model<X>) {
+      scan_tensors(x, stop);
+    } else {
+      stop(x);
+    }
+  }
+};
+
+template <class S>
+std::vector<std::size_t> sizes_of() {
+  return {S::sizes.begin(), S::sizes.end()};
+}
+
+/// An operation's name, with its template arguments if it gives them as `details`.
+template <class Op>
+std::string operation_name() {
+  std::string name(Op::name);
+  if constexpr (requires { Op::details; }) {
+    const char* separator = "<";
+    for (const auto detail : Op::details) name.append(std::exchange(separator, ", ")).append(std::to_string(detail));
+    name += '>';
+  }
+  return name;
+}
+
+template <class Op, class... Leaves>
+void add_operation(Graph& graph, const Step& step, const std::size_t* operands, Node<Op, Leaves...> /*tree*/) {
+  GraphNode& node = graph.nodes[step.result];
+  node.kind = GraphNode::Kind::operation;
+  node.name = operation_name<Op>();
+  node.sizes = sizes_of<typename Node<Op, Leaves...>::Shape>();
+  for (const std::vector<std::size_t>& sizes : {sizes_of<typename Leaves::Shape>()...}) {
+    GraphNode& operand = graph.nodes[node.operands.emplace_back(*operands++)];
+    ++operand.readers;
+    if (operand.kind == GraphNode::Kind::constant) operand.sizes = sizes;
+  }
+}
+
+template <class Trace, std::size_t... I>
+void add_operations([[maybe_unused]] Graph& graph, std::index_sequence<I...> /*positions*/) {
+  constexpr const auto& tape = Trace::tape;
+  constexpr const auto& order = Program<Trace>::plan.forward;
+  [[maybe_unused]] const bool done[]{(add_operation(graph, tape.steps[order[I]], tape.operands + tape.steps[order[I]].first_operand,
+                                                    TreeOf<tape.steps[order[I]].kernel>{}), true)...};
+}
+
+template <class X>
+void add_inputs(GraphNode*& next, const std::string& given, std::size_t position, const X& x) {
+  const auto add = [&](std::string name, std::vector<std::size_t> sizes) -> GraphNode& {
+    next->kind = GraphNode::Kind::input;
+    next->name = name.empty() ? std::string(1, 'x').append(std::to_string(position)) : std::move(name);
+    next->sizes = std::move(sizes);
+    return *next++;
+  };
+  if constexpr (Model<X>) {
+    for_each_tensor(x, [&]<class P>(std::string_view name, const P& tensor, Role /*role*/) {
+      const std::string full = std::string(given).append(given.empty() || name.empty() ? "" : ".").append(name);
+      // The graph works on a matrix as it is stored.
+      if constexpr (requires { tensor.transposed(); }) {
+        add(full + ".T", sizes_of<ShapeOf<decltype(tensor.transposed())>>()).value.assign(tensor.storage().begin(), tensor.storage().end());
+      } else {
+        add(full, sizes_of<typename P::Shape>()).value.assign(tensor.storage().begin(), tensor.storage().end());
+      }
+    });
+  } else if constexpr (Data<X>) {
+    add(given, sizes_of<typename X::Shape>()).value.assign(x.begin(), x.end());
+  } else {
+    add(given, {}).value = {static_cast<double>(x)};
+  }
+}
+
+/// Runs the function, and copies out every value; for a scalar result, every gradient too.
+template <class Trace, class... X>
+void add_numbers(Graph& graph, const X&... x) {
+  using T = typename Trace::Number;
+  using Asked = Ask<Trace::Shape::size == 1 ? ~std::uint64_t{0} : 0, false, true>;
+  constexpr const auto& plan = Program<Trace, Asked>::plan;
+  std::vector<T> workspace(plan.workspace_size);
+  std::vector<T> result(Trace::Shape::size);
+  std::vector<std::vector<T>> gradients(Trace::size.inputs);
+  auto frame = frame_for(workspace.data(), result.data(), x...);
+  for (std::size_t i = 0; i < gradients.size(); ++i) {
+    gradients[i].resize(Trace::tape.slots[i].size);
+    frame.gradients[i] = gradients[i].data();
+  }
+  Program<Trace, Asked>::run(frame);
+  for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
+    const Slot& slot = Trace::tape.slots[i];
+    const auto read = [&](Place place, std::vector<double>& numbers) {
+      const T* first = nullptr;
+      if (place.space == Place::Space::workspace) first = workspace.data() + place.index;
+      if (place.space == Place::Space::result) first = result.data();
+      if (place.space == Place::Space::input_gradient && slot.trainable) first = gradients[i].data();
+      if (first != nullptr) numbers.assign(first, first + slot.size);
+    };
+    read(plan.value[i], graph.nodes[i].value);
+    read(plan.gradient[i], graph.nodes[i].gradient);
+  }
+}
+
+template <bool WithNumbers, class F, class... X>
+Graph graph_of(const std::vector<std::string>& names, const X&... x) {
+  Graph graph;
+  if constexpr (Valid<TraceOf<F, X...>>) {
+    using Trace = TraceOf<Unfused<F>, X...>;
+    if constexpr (Valid<Trace>) {
+      graph = {std::vector<GraphNode>(Trace::size.slots), Trace::tape.result};
+      [[maybe_unused]] GraphNode* next = graph.nodes.data();
+      [[maybe_unused]] std::size_t position = 0;
+      ((add_inputs(next, position < names.size() ? names[position] : "", position, x), ++position), ...);
+      for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
+        const Slot& slot = Trace::tape.slots[i];
+        if (slot.kind != Slot::Kind::constant) continue;
+        graph.nodes[i].kind = GraphNode::Kind::constant;
+        graph.nodes[i].value.assign(Trace::tape.constants + slot.source, Trace::tape.constants + slot.source + slot.size);
+      }
+      add_operations<Trace>(graph, std::make_index_sequence<Program<Trace>::plan.forward_count>{});
+      if constexpr (WithNumbers) add_numbers<Trace>(graph, x...);
+    }
+  }
+  return graph;
+}
+
+}  // namespace constgrad::detail

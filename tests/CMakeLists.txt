@@ -1,0 +1,35 @@
+find_package(Catch2 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+
+add_library(test_support OBJECT support/allocations.cpp)
+target_include_directories(test_support PUBLIC . ../bench ../examples)
+target_compile_definitions(test_support PUBLIC CONSTGRAD_CATCH_VERSION=${Catch2_VERSION_MAJOR}
+                                               CONSTGRAD_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+if(CMAKE_CXX_FLAGS MATCHES "sanitize=address")
+  target_compile_definitions(test_support PRIVATE CONSTGRAD_SANITIZED)
+endif()
+target_link_libraries(test_support PUBLIC constgrad::constgrad constgrad_warnings nlohmann_json::nlohmann_json
+                                          Threads::Threads)
+if(Catch2_VERSION_MAJOR EQUAL 2)
+  target_sources(test_support PRIVATE support/main.cpp)
+  set_source_files_properties(support/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+  target_link_libraries(test_support PUBLIC Catch2::Catch2)
+else()
+  target_link_libraries(test_support PUBLIC Catch2::Catch2WithMain)
+endif()
+
+# One program, and one test for each of its files.
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
+add_executable(tests ${sources})
+target_link_libraries(tests PRIVATE test_support)
+target_precompile_headers(tests PRIVATE support/testing.hpp)
+# A precompiled header loses the pragmas that silence g++ 12's own AVX-512 intrinsics.
+target_compile_options(tests PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized -Wno-maybe-uninitialized>)
+foreach(source IN LISTS sources)
+  get_filename_component(file ${source} NAME_WE)
+  add_test(NAME ${source} COMMAND tests --filenames-as-tags "[#${file}]")
+  set_tests_properties(${source} PROPERTIES PASS_REGULAR_EXPRESSION "All tests passed" FAIL_REGULAR_EXPRESSION "Sanitizer")
+endforeach()
+
+add_subdirectory(mistakes)

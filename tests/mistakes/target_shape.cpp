@@ -1,0 +1,21 @@
+// expect: target's shape differs
+// expect: prediction<8, 1>
+// expect: target<8>
+#include <constgrad/constgrad.hpp>
+
+namespace target_shape {
+
+namespace cg = constgrad;
+
+float run() {
+  cg::MLP<3, 4, 1> net;
+  cg::Adam optimizer{net};
+  constexpr auto loss = [](const auto& model, auto x, auto y) { return cg::mse(model(x), y); };
+#ifdef MISTAKE
+  return cg::train_step(loss, net, optimizer, cg::Tensor<float, 8, 3>{}, cg::Tensor<float, 8>{});
+#else
+  return cg::train_step(loss, net, optimizer, cg::Tensor<float, 8, 3>{}, cg::Tensor<float, 8, 1>{});
+#endif
+}
+
+}  // namespace target_shape
