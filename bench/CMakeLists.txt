@@ -1,5 +1,6 @@
 find_package(benchmark REQUIRED)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+find_package(nlohmann_json REQUIRED)
 set(BLA_VENDOR OpenBLAS)
 find_package(BLAS REQUIRED)
 
@@ -14,5 +15,5 @@ add_library(bench_openblas OBJECT mlp/eigen.cpp)
 target_compile_definitions(bench_openblas PRIVATE EIGEN_USE_BLAS Eigen=EigenOnBlas)
 target_link_libraries(bench_openblas PUBLIC bench_common BLAS::BLAS)
 
-add_executable(bench main.cpp mlp/constgrad.cpp mlp/dynamic.cpp mlp/eigen.cpp)
-target_link_libraries(bench PRIVATE bench_openblas benchmark::benchmark)
+add_executable(bench main.cpp mlp/constgrad.cpp mlp/dynamic.cpp mlp/eigen.cpp training.cpp)
+target_link_libraries(bench PRIVATE bench_openblas benchmark::benchmark nlohmann_json::nlohmann_json)

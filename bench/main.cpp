@@ -56,16 +56,15 @@ struct Collector : benchmark::BenchmarkReporter {
 
 /// Prints the table, and returns whether every peer computed what we did.
 bool report(Collector& times) {
-  constexpr std::size_t checked_iterations = 100;
   bool agree = true;
   std::printf("%-52s %-18s %14s %10s\n", "workload", "contender", "ns", "ratio");
   for (const bench::Entry& own : bench::entries()) {
     if (own.contender != bench::ours || times.median(own) == 0) continue;
     std::printf("%-52s %-18s %14.1f\n", own.workload.c_str(), bench::ours, times.median(own));
-    const double expected = own.start()(checked_iterations);
+    const double expected = own.start()(own.checked_iterations);
     for (const bench::Entry& peer : bench::entries()) {
       if (peer.workload != own.workload || &peer == &own || times.median(peer) == 0) continue;
-      const double result = peer.start()(checked_iterations);
+      const double result = peer.start()(own.checked_iterations);
       const bool same = std::abs(result - expected) <= 1e-2 * std::abs(expected) + 1e-5;
       std::printf("%-52s %-18s %14.1f %9.2fx", "", peer.contender.c_str(), times.median(peer), times.median(peer) / times.median(own));
       if (!same) std::printf("  DIFFERS: %g against %g", result, expected);

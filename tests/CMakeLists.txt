@@ -1,6 +1,7 @@
 find_package(Catch2 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
 
 add_library(test_support OBJECT support/allocations.cpp)
 target_include_directories(test_support PUBLIC . ../bench ../examples)
@@ -10,7 +11,7 @@ if(CMAKE_CXX_FLAGS MATCHES "sanitize=address")
   target_compile_definitions(test_support PRIVATE CONSTGRAD_SANITIZED)
 endif()
 target_link_libraries(test_support PUBLIC constgrad::constgrad constgrad_warnings nlohmann_json::nlohmann_json
-                                          Threads::Threads)
+                                          Threads::Threads ZLIB::ZLIB)
 if(Catch2_VERSION_MAJOR EQUAL 2)
   target_sources(test_support PRIVATE support/main.cpp)
   set_source_files_properties(support/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
@@ -19,9 +20,18 @@ else()
   target_link_libraries(test_support PUBLIC Catch2::Catch2WithMain)
 endif()
 
+add_executable(export_for_pytorch pytorch/export_for_pytorch.cpp)
+target_include_directories(export_for_pytorch PRIVATE .)
+target_compile_options(export_for_pytorch PRIVATE -O0)
+target_link_libraries(export_for_pytorch PRIVATE constgrad::constgrad constgrad_warnings nlohmann_json::nlohmann_json)
+add_custom_command(OUTPUT exported.hpp edges.hpp COMMAND export_for_pytorch ${CMAKE_CURRENT_BINARY_DIR} DEPENDS export_for_pytorch)
+add_custom_target(exported_headers DEPENDS exported.hpp)
+
 # One program, and one test for each of its files.
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
 add_executable(tests ${sources})
+add_dependencies(tests exported_headers)
+target_include_directories(tests PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(tests PRIVATE test_support)
 target_precompile_headers(tests PRIVATE support/testing.hpp)
 # A precompiled header loses the pragmas that silence g++ 12's own AVX-512 intrinsics.
@@ -32,4 +42,18 @@ foreach(source IN LISTS sources)
   set_tests_properties(${source} PROPERTIES PASS_REGULAR_EXPRESSION "All tests passed" FAIL_REGULAR_EXPRESSION "Sanitizer")
 endforeach()
 
-add_subdirectory(mistakes)
+add_executable(smoke platforms/smoke.cpp)
+target_link_libraries(smoke PRIVATE constgrad::constgrad constgrad_warnings)
+add_test(NAME platforms/smoke COMMAND smoke)
+
+if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
+  add_executable(load_fuzzer EXCLUDE_FROM_ALL fuzz/load_fuzzer.cpp)
+  target_compile_options(load_fuzzer PRIVATE -O1 -fsanitize=fuzzer)
+  target_link_libraries(load_fuzzer PRIVATE constgrad::constgrad nlohmann_json::nlohmann_json -fsanitize=fuzzer)
+endif()
+
+# What the compiler says does not depend on the sanitizers.
+if(NOT CMAKE_CXX_FLAGS MATCHES "sanitize=")
+  add_subdirectory(docs)
+  add_subdirectory(mistakes)
+endif()

@@ -1,4 +1,4 @@
-// The one run-time failure of the core: an index in the caller's data that is out of range.
+// The one kind of run-time failure in the core: data from the caller that cannot be used.
 #pragma once
 
 #include <cstddef>
@@ -18,7 +18,16 @@ namespace constgrad::detail {
                                                      [[maybe_unused]] std::size_t count) {
 #if defined(__cpp_exceptions)
   throw std::out_of_range(std::string("constgrad: ") + what + " " + std::to_string(index) + " is outside 0 to " +
-                          std::to_string(count - 1));
+                          std::to_string(static_cast<long long>(count) - 1));
+#else
+  std::abort();
+#endif
+}
+
+/// Throws `std::invalid_argument`, or aborts in a build without exceptions.
+[[noreturn]] CONSTGRAD_COLD inline void reject_input([[maybe_unused]] const char* message) {
+#if defined(__cpp_exceptions)
+  throw std::invalid_argument(message);
 #else
   std::abort();
 #endif

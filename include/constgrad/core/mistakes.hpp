@@ -211,6 +211,18 @@ struct OtherModel : Mistake {
   }
 };
 template <class... Facts>
+struct ExportedModel : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: the header was exported from another model. Match its names, shapes, activations and number type.");
+  }
+};
+template <class... Facts>
+struct ExportSize : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: too many numbers for a constexpr header. Embed a safetensors file and load it from memory.");
+  }
+};
+template <class... Facts>
 struct GraphSize : Mistake {
   static constexpr auto report() {
     static_assert(fits<Facts...>, "constgrad: the graph has too many steps. Replace loops over scalars by tensor operations.");

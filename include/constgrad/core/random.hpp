@@ -1,8 +1,10 @@
 // Seeded random numbers that are the same on every platform.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <utility>
 
 #include "constgrad/core/tensor.hpp"
 
@@ -33,6 +35,12 @@ struct Random {
 
   /// Uniform in [0, count). The bias is below count / 2^64.
   constexpr std::uint64_t below(std::uint64_t count) { return next() % count; }
+
+  /// The Fisher-Yates shuffle. Unlike `std::shuffle`, it gives the same order in every standard library.
+  template <class Items>
+  constexpr void shuffle(Items& items) {
+    for (std::size_t count = items.size(); count > 1; --count) std::swap(items[count - 1], items[static_cast<std::size_t>(below(count))]);
+  }
 
   friend constexpr bool operator==(Random, Random) = default;
 };

@@ -53,7 +53,7 @@ class FusedKernel<Tree, List<Leaves...>, std::index_sequence<K...>> {
   static constexpr std::size_t saved_size = 0;
   static constexpr std::size_t multiply_adds = 0;
   static constexpr OperandSet differentiable = Rule<Tree>::differentiable;
-  static constexpr bool reads_operands = Rule<Tree>::reads_leaves;
+  static constexpr OperandSet read_operands = Rule<Tree>::reads_leaves ? ~OperandSet{0} : 0;
   static constexpr bool reads_result = Rule<Tree>::reads_result;
 
   template <class T, class Result, class... Sources>

@@ -26,7 +26,7 @@ struct KernelInfo {
   std::size_t saved_size;
   std::size_t multiply_adds;
   OperandSet differentiable;
-  bool reads_operands;
+  OperandSet read_operands;  // By the backward kernel.
   bool reads_result;
 };
 
@@ -36,7 +36,7 @@ inline constexpr KernelInfo kernel_info{Tree::leaf_count,
                                         Kernel<Tree>::saved_size,
                                         Kernel<Tree>::multiply_adds,
                                         Real<Plain<typename Tree::value_type>> ? Kernel<Tree>::differentiable : 0,
-                                        Kernel<Tree>::reads_operands,
+                                        Kernel<Tree>::read_operands,
                                         Kernel<Tree>::reads_result};
 
 // A tape holds values, not types. So a tree goes in as the address of its info, and comes back as the return type of

@@ -40,6 +40,7 @@ struct OpTraits {
   bool reads_result = true;       // The derivative rule uses y.
   bool accepts_integers = false;  // It only moves or compares numbers.
   bool writes_once = false;       // `backward` adds to each element of each dx exactly once, operand after operand.
+  std::uint64_t unread_operands = 0;  // Exceptions to `reads_operands`, one bit for each operand.
 };
 
 using kernels::Write;

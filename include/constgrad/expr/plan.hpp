@@ -123,7 +123,7 @@ class Planner {
       if (step.kernel->reads_result) ++readers_[step.result];
       for (std::size_t k = 0; k < step.kernel->operands; ++k) {
         const std::size_t operand = tape_.operands[step.first_operand + k];
-        if (step.kernel->reads_operands) ++readers_[operand];
+        if (contains(step.kernel->read_operands, k)) ++readers_[operand];
         if (!contains(writes.wanted, k) || reached_[operand]) continue;
         reached_[operand] = true;
         if (operand < Size.inputs) plan_.unreached[operand] = false;
@@ -141,7 +141,7 @@ class Planner {
         plan_.saved[i] = take(step.kernel->saved_size);
         if (plan_.writes[i].wanted == 0) release(plan_.saved[i].index, step.kernel->saved_size);
       }
-      finish_reading_operands(step);
+      finish_reading(step, ~OperandSet{0});
     }
   }
 
@@ -159,7 +159,7 @@ class Planner {
       release(plan_.gradient[step.result].index, step.kernel->result_size);
       if (step.kernel->saved_size > 0) release(plan_.saved[i].index, step.kernel->saved_size);
       if (step.kernel->reads_result) finish_reading(step.result);
-      if (step.kernel->reads_operands) finish_reading_operands(step);
+      finish_reading(step, step.kernel->read_operands);
     }
   }
 
@@ -174,8 +174,10 @@ class Planner {
       release(plan_.value[slot].index, tape_.slots[slot].size);
     }
   }
-  constexpr void finish_reading_operands(const Step& step) {
-    for (std::size_t k = 0; k < step.kernel->operands; ++k) finish_reading(tape_.operands[step.first_operand + k]);
+  constexpr void finish_reading(const Step& step, OperandSet operands) {
+    for (std::size_t k = 0; k < step.kernel->operands; ++k) {
+      if (contains(operands, k)) finish_reading(tape_.operands[step.first_operand + k]);
+    }
   }
 
   const Recording<Size>& tape_;

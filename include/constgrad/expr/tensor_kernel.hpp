@@ -55,7 +55,7 @@ class TensorKernel<Node<Op, Leaves...>, std::index_sequence<K...>> {
   static constexpr std::size_t saved_size = count_saved();
   static constexpr std::size_t multiply_adds = count_multiply_adds();
   static constexpr OperandSet differentiable = traits_of<Op>.differentiable ? ~OperandSet{0} : 0;
-  static constexpr bool reads_operands = traits_of<Op>.reads_operands;
+  static constexpr OperandSet read_operands = traits_of<Op>.reads_operands ? ~traits_of<Op>.unread_operands : 0;
   static constexpr bool reads_result = traits_of<Op>.reads_result;
 
   template <class T, class Destination, class... Sources>

@@ -8,6 +8,7 @@
 #include "constgrad/core/random.hpp"
 #include "constgrad/expr/members.hpp"
 #include "constgrad/expr/traversal.hpp"
+#include "constgrad/kernels/normal.hpp"
 #include "constgrad/simd/pack.hpp"
 
 namespace constgrad {
@@ -85,6 +86,10 @@ struct Initializer {
     for (std::size_t i = 0; i < P::size(); ++i) {
       parameter.at(i) = range.low + hidden(hidden(simd::Pack<T, 1>(range.high - range.low)) * hidden(simd::Pack<T, 1>(random.uniform<T>()))).raw;
     }
+  }
+  template <detail::ModelTensor P>
+  constexpr void normal(P& parameter, typename P::value_type deviation = 1) {
+    for (std::size_t i = 0; i < P::size(); ++i) parameter.at(i) = deviation * constgrad::normal<typename P::value_type>(random);
   }
   template <detail::ModelTensor P>
   constexpr void fill(P& parameter, typename P::value_type value) {

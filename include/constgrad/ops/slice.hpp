@@ -54,7 +54,7 @@ struct Slice {
 /// x[index]. The index is a literal operand, so a loop over it needs one kernel.
 struct Select {
   static constexpr std::string_view name = "select";
-  static constexpr OpTraits traits{.reads_result = false, .accepts_integers = true};
+  static constexpr OpTraits traits{.reads_result = false, .accepts_integers = true, .unread_operands = 1};
 
   template <class S>
   static constexpr auto shape(S /*x*/, Shape<> /*index*/) {

@@ -32,6 +32,18 @@ struct AdamRule {
   // 1 - beta^step: the same averages as the moments, of a gradient that is always 1.
   T corrections[2]{};
 
+  /// Calls `visit(name, number)` for what a checkpoint holds besides the moments.
+  static constexpr void for_each_number(auto& rule, auto& options, auto visit) {
+    visit("correction1", rule.corrections[0]);
+    visit("correction2", rule.corrections[1]);
+    visit("learning_rate", options.learning_rate);
+    visit("beta1", options.beta1);
+    visit("beta2", options.beta2);
+    visit("epsilon", options.epsilon);
+    visit("weight_decay", options.weight_decay);
+    visit("max_gradient_norm", options.max_gradient_norm);
+  }
+
   struct Update {
     T scale, decay, beta1, beta2, rate, epsilon;
 

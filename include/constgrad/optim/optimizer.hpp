@@ -113,6 +113,15 @@ class Optimizer {
 template <class O>
 concept AnyOptimizer = requires(O& optimizer) { optimizer.steps(); typename O::ModelType; };
 
+namespace detail {
+
+/// Reports an optimizer of another model.
+template <class O, class M>
+inline constexpr bool belongs_to =
+    decltype(require<std::is_same_v<typename O::ModelType, M>, mistake::OtherModel<expected_type<M>, given_type<typename O::ModelType>>>())::value;
+
+}  // namespace detail
+
 /// The whole optimizer: its moments, options and counters.
 template <AnyOptimizer O>
 inline constexpr std::size_t optimizer_state_bytes = sizeof(O);

@@ -24,6 +24,14 @@ struct SGDRule {
   static constexpr std::string_view name = "SGD";
   static constexpr std::size_t moments = 1;
 
+  /// Calls `visit(name, number)` for what a checkpoint holds besides the moments.
+  static constexpr void for_each_number(auto& /*rule*/, auto& options, auto visit) {
+    visit("learning_rate", options.learning_rate);
+    visit("momentum", options.momentum);
+    visit("weight_decay", options.weight_decay);
+    visit("max_gradient_norm", options.max_gradient_norm);
+  }
+
   struct Plain {
     T keep;
     T rate;

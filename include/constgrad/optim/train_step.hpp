@@ -36,10 +36,10 @@ CONSTGRAD_INLINE constexpr T run_step(T* workspace, M& model, O& optimizer, cons
 
 template <class Trace, class M, class O>
 constexpr auto checked_optimizer() {
-  if constexpr (Valid<Trace> && !std::is_same_v<typename O::ModelType, M>) {
-    return reject<mistake::OtherModel<expected_type<M>, given_type<typename O::ModelType>>>();
+  if constexpr (Valid<Trace>) {
+    return std::conditional_t<belongs_to<O, M>, Trace, Invalid>{};
   } else {
-    return Trace{};
+    return Invalid{};
   }
 }
 

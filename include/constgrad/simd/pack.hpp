@@ -114,4 +114,9 @@ CONSTGRAD_INLINE constexpr bool is_finite(T x) {
   return (hidden(Pack<T, 1>(x)).words() & exponent) != exponent;
 }
 
+template <class T>
+CONSTGRAD_INLINE constexpr bool is_infinite(T x) {
+  return !is_finite(x) && (hidden(Pack<T, 1>(x)).words() << (8 * sizeof(T) + 1 - std::numeric_limits<T>::digits)) == 0;
+}
+
 }  // namespace constgrad::simd

@@ -57,6 +57,7 @@ struct Backend<T, 1> {
   CONSTGRAD_INLINE static constexpr T sqrt(T x) { return std::is_constant_evaluated() ? exact_sqrt(x) : std::sqrt(x); }
   CONSTGRAD_INLINE static constexpr Words to_words(T x) { return std::bit_cast<Words>(x); }
   CONSTGRAD_INLINE static constexpr T from_words(Words words) { return std::bit_cast<T>(words); }
+  CONSTGRAD_INLINE static constexpr Words lane_numbers() { return 0; }
   CONSTGRAD_INLINE static constexpr T hidden(T x) {
     if (!std::is_constant_evaluated()) detail::hide(x);
     return x;

@@ -65,6 +65,10 @@ struct Backend {
   CONSTGRAD_INLINE static Numbers from_words(Words words) {
     return std::bit_cast<typename Numbers::register_type>(words.data);
   }
+  CONSTGRAD_INLINE static Words lane_numbers() {
+    static constexpr Word<T> numbers[]{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return Words::load_unaligned(numbers);
+  }
   CONSTGRAD_INLINE static Numbers hidden(Numbers x) {
     detail::hide(x.data);
     return x;

@@ -1,0 +1,35 @@
+// Weights to and from PyTorch. Needs nlohmann-json.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <span>
+
+#include "constgrad/io/file_error.hpp"
+#include "constgrad/io/safetensors/contents.hpp"
+#include "constgrad/io/safetensors/reader.hpp"
+#include "constgrad/io/safetensors/writer.hpp"
+
+namespace constgrad {
+
+/// Loads every parameter and buffer by name, or throws `FileError` and leaves the model as it was.
+template <Model M>
+LoadReport load(M& model, const std::filesystem::path& path, const LoadOptions& options = {}) {
+  safetensors::Source source(path);
+  return safetensors::read(source, safetensors::read_header(source), safetensors::contents_of(model), options);
+}
+
+/// The same, from the bytes of a file: `load(model, std::as_bytes(std::span(buffer)))`.
+template <Model M>
+LoadReport load(M& model, std::span<const std::byte> bytes, const LoadOptions& options = {}) {
+  safetensors::Source source(bytes);
+  return safetensors::read(source, safetensors::read_header(source), safetensors::contents_of(model), options);
+}
+
+/// Replaces the file in one step, or throws `FileError` and leaves it as it was.
+template <Model M>
+void save(const M& model, const std::filesystem::path& path) {
+  safetensors::write(safetensors::contents_of(model), path);
+}
+
+}  // namespace constgrad

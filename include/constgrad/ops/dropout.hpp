@@ -1,0 +1,76 @@
+// Dropout whose randomness is an argument.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <type_traits>
+
+#include "constgrad/core/input_error.hpp"
+#include "constgrad/core/random.hpp"
+#include "constgrad/expr/apply.hpp"
+#include "constgrad/kernels/dropout.hpp"
+
+namespace constgrad {
+
+/// The random state of one forward pass. The default key, all zeros, turns dropout off.
+using DropoutKey = Tensor<std::uint32_t, 2>;
+
+/// A fresh key, which is never the one that turns dropout off.
+constexpr DropoutKey dropout_key(Random& random) {
+  const std::uint64_t bits = random.next();
+  return {static_cast<std::uint32_t>(bits), static_cast<std::uint32_t>(bits >> 32U) | 1U};
+}
+
+namespace op {
+
+/// The mask is a function of the key, the stream and the position, so backward makes it again instead of storing it.
+struct Dropout {
+  static constexpr std::string_view name = "dropout";
+  static constexpr OpTraits traits{.reads_result = false, .writes_once = true, .unread_operands = 1};
+
+  template <class S>
+  static constexpr S shape(S /*x*/, Shape<2> /*key*/, Shape<> /*probability*/, Shape<> /*stream*/) { return {}; }
+
+  template <class Y>
+  static constexpr void forward(Y y, auto x, auto key, auto probability, auto stream) {
+    drop<Write::store, Y::size()>(y.data(), x.data(), {key.data(), probability[0], stream[0]});
+  }
+  template <class Y, class Sink>
+  static constexpr void backward(Y dy, Y /*y*/, auto /*x*/, auto key, auto probability, auto stream, Sink dx, auto... /*none*/) {
+    drop<Sink::mode, Y::size()>(dx.data(), dy.data(), {key.data(), probability[0], stream[0]});
+  }
+
+ private:
+  template <Write Mode, std::size_t Count, class T>
+  CONSTGRAD_INLINE static constexpr void drop(T* y, const T* x, kernels::DropoutMask<T> mask) {
+    kernels::for_each_pack<T, Count>([&](auto lanes, std::size_t i) { kernels::write<Mode>(lanes, y + i, mask.applied(lanes.load(x + i), i)); });
+  }
+};
+
+}  // namespace op
+
+namespace detail {
+
+/// Tells one use of a key in a traced function from the others.
+template <class... X>
+constexpr std::size_t dropout_stream(const X&... x) {
+  const Tape* const tape = first_tape(x...);
+  return tape == nullptr ? 0 : tape->size.steps;
+}
+
+constexpr double checked_probability(double probability) {
+  if (!(probability >= 0 && probability <= 1)) reject_input("constgrad: a dropout probability is outside 0 to 1");
+  return probability;
+}
+
+}  // namespace detail
+
+/// Zeroes each element with the given probability, and scales the rest to keep the mean. Each call in a traced function
+/// draws its own mask from the one key.
+template <TensorLike X, TensorLike Key>
+constexpr auto dropout(const X& x, double probability, const Key& key) {
+  return apply<op::Dropout>(x, key, detail::checked_probability(probability), detail::dropout_stream(x, key));
+}
+
+}  // namespace constgrad

@@ -1,0 +1,87 @@
+// The caller's arrays as rows whose number is known only at run time. Nothing is copied.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <ranges>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <tuple>
+#include <type_traits>
+
+#include "constgrad/core/tensor.hpp"
+
+namespace constgrad {
+
+/// Rows of shape `Sizes...`, one after another.
+template <Element T, std::size_t... Sizes>
+class Rows {
+ public:
+  using value_type = T;
+  template <std::size_t Count>
+  using Batch = Tensor<T, Count, Sizes...>;
+  static constexpr std::size_t row_size = Shape<Sizes...>::size;
+
+  explicit Rows(std::span<const T> numbers) : numbers_(numbers) {
+    if (numbers.size() % row_size != 0) {
+      throw std::invalid_argument("constgrad: " + std::to_string(numbers.size()) + " numbers do not make whole rows of " + std::to_string(row_size));
+    }
+  }
+
+  [[nodiscard]] std::size_t size() const { return numbers_.size() / row_size; }
+
+  /// `Count` rows from `first` on.
+  template <std::size_t Count>
+  [[nodiscard]] TensorView<const T, Count, Sizes...> at(std::size_t first) const {
+    detail::checked_index("row", first + Count - 1, size());
+    return view<Count, Sizes...>(numbers_.data() + (first * row_size));
+  }
+
+  /// Fills a batch with the given rows, repeating them if they are too few.
+  template <std::size_t Count>
+  void gather(Batch<Count>& batch, std::span<const std::size_t> chosen) const {
+    for (std::size_t i = 0; i < Count; ++i) {
+      std::copy_n(at<1>(chosen[i < chosen.size() ? i : i % chosen.size()]).data(), row_size, &batch[i * row_size]);
+    }
+  }
+
+ private:
+  std::span<const T> numbers_;
+};
+
+/// `rows<784>(pixels)`, or `rows<>(labels)`, over a vector, array, span or tensor that outlives the result.
+template <std::size_t... Sizes, std::ranges::contiguous_range Range>
+  requires std::ranges::borrowed_range<Range>
+auto rows(Range&& numbers) {
+  return Rows<std::ranges::range_value_t<Range>, Sizes...>(numbers);
+}
+
+template <class R>
+inline constexpr bool is_rows = false;
+template <class T, std::size_t... Sizes>
+inline constexpr bool is_rows<Rows<T, Sizes...>> = true;
+
+template <class R>
+concept AnyRows = is_rows<R>;
+
+/// Arrays with one row for each example: typically inputs and targets. They are the loss's arguments after the model.
+template <AnyRows First, AnyRows... Rest>
+class Dataset {
+ public:
+  Dataset(First first, Rest... rest) : arrays_(first, rest...) {
+    if (((rest.size() != first.size()) || ...)) {
+      std::string counts = std::to_string(first.size());
+      (counts.append(" and ").append(std::to_string(rest.size())), ...);
+      throw std::invalid_argument("constgrad: a dataset's arrays have different lengths: " + counts + " rows");
+    }
+  }
+
+  [[nodiscard]] std::size_t size() const { return std::get<0>(arrays_).size(); }
+  [[nodiscard]] const std::tuple<First, Rest...>& arrays() const { return arrays_; }
+
+ private:
+  std::tuple<First, Rest...> arrays_;
+};
+
+}  // namespace constgrad

@@ -1,0 +1,194 @@
+// A whole training run over the caller's arrays.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <numeric>
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "constgrad/io/atomic_file.hpp"
+#include "constgrad/train/batches.hpp"
+#include "constgrad/train/dataset.hpp"
+#include "constgrad/train/history.hpp"
+#include "constgrad/train/progress.hpp"
+#include "constgrad/train/resume.hpp"
+
+namespace constgrad {
+
+struct FitOptions {
+  std::size_t epochs = 10;
+  std::uint64_t seed = 0;  // Of the shuffling and the dropout.
+  bool shuffle = true;
+  std::function<double(std::uint64_t)> schedule = {};  // A factor for the learning rate, from the steps taken.
+  std::size_t patience = 0;  // If positive, stop after this many epochs without a better validation loss, and end with the best weights.
+  std::size_t max_skipped_steps = 10;     // This many non-finite steps in a row stop the run.
+  std::filesystem::path checkpoint = {};  // Written after each epoch. If it exists, the run goes on from it.
+  std::filesystem::path history = {};     // A CSV file, written after each epoch.
+  std::FILE* progress = stderr;           // Null for silence.
+};
+
+namespace detail {
+
+template <std::size_t Batch, class Loss, class M, class O, class... R>
+class Fitter {
+  using Data = Dataset<R...>;
+
+ public:
+  Fitter(M& model, O& optimizer, const Data& training, const Data* validation, const FitOptions& options)
+      : model_(model), optimizer_(optimizer), training_(training), validation_(validation), options_(options) {
+    if (training.size() == 0 || (validation != nullptr && validation->size() == 0)) throw std::invalid_argument("constgrad: a dataset has no rows");
+    if (options.patience > 0 && validation == nullptr) throw std::invalid_argument("constgrad: early stopping needs a validation dataset");
+    if (options.patience > 0) best_ = std::make_unique<M>(model);
+    state_ = {std::to_string(training.size()) + " rows, batch " + std::to_string(Batch) + ", seed " + std::to_string(options.seed) +
+                  (options.shuffle ? "" : ", in order") + (best_ ? ", early stopping" : ""),
+              {options.seed}, {}, best_.get()};
+  }
+
+  History run() {
+    std::vector<Epoch>& epochs = state_.history.epochs;
+    if (!options_.checkpoint.empty() && std::filesystem::exists(options_.checkpoint)) state_.resume(model_, optimizer_, options_.checkpoint);
+    // A path that cannot be written is better found now than after an epoch.
+    for (const auto& path : {options_.checkpoint, options_.history}) {
+      if (!path.empty()) AtomicFile{path};
+    }
+    Progress progress(options_.epochs * training_.size(), "rows", options_.progress, epochs.size() * training_.size());
+    if (!epochs.empty()) progress.print("resuming " + options_.checkpoint.string() + " after epoch " + std::to_string(epochs.size()));
+    while (epochs.size() < options_.epochs && !out_of_patience()) {
+      const double start = progress.seconds();
+      Epoch& epoch = epochs.emplace_back(train_epoch(progress));
+      if (validation_ != nullptr) epoch.validation_loss = validate();
+      epoch.seconds = progress.seconds() - start;
+      if (best_ && state_.history.best() == epochs.size() - 1) *best_ = model_;
+      if (!options_.checkpoint.empty()) state_.save(model_, optimizer_, options_.checkpoint);
+      if (!options_.history.empty()) write_atomically(options_.history, state_.history.csv());
+      if (options_.progress != nullptr) progress.print(line_for(epoch));
+    }
+    if (const auto best = state_.history.best(); best_ && best) {
+      model_ = *best_;
+      progress.print("keeping the weights of epoch " + std::to_string(*best + 1));
+    }
+    return state_.history;
+  }
+
+ private:
+  [[nodiscard]] bool out_of_patience() const {
+    const std::optional<std::size_t> best = state_.history.best();
+    return best_ && state_.history.epochs.size() - (best ? *best + 1 : 0) >= options_.patience;
+  }
+
+  /// Calls `visit(rows)` for each batch.
+  template <class Visit>
+  void for_each_batch(std::size_t rows, bool shuffle, Visit visit) {
+    order_.resize(rows);
+    std::iota(order_.begin(), order_.end(), std::size_t{0});
+    if (shuffle) state_.random.shuffle(order_);
+    for (std::size_t first = 0; first < rows; first += Batch) visit(std::span(order_).subspan(first, std::min(Batch, rows - first)));
+  }
+
+  Epoch train_epoch(Progress& progress) {
+    // The optimizer keeps its base rate outside an epoch, also when one ends by an exception.
+    struct BaseRate {
+      typename O::value_type& rate;
+      const typename O::value_type base = rate;
+      ~BaseRate() { rate = base; }
+    } const rate{optimizer_.options.learning_rate};
+    Epoch epoch;
+    std::size_t counted = 0;
+    std::size_t in_a_row = 0;
+    for_each_batch(training_.size(), options_.shuffle, [&](std::span<const std::size_t> rows) {
+      if (options_.schedule) rate.rate = rate.base * static_cast<typename O::value_type>(options_.schedule(optimizer_.steps()));
+      const double loss = batches_->step(model_, optimizer_, training_, rows, state_.random);
+      if (simd::is_finite(loss)) {
+        epoch.loss += loss * static_cast<double>(rows.size());
+        counted += rows.size();
+        in_a_row = 0;
+      } else if (++epoch.skipped_steps, ++in_a_row >= options_.max_skipped_steps) {
+        give_up(in_a_row);
+      }
+      progress.advance(rows.size(), loss);
+    });
+    if (counted == 0) give_up(in_a_row);
+    epoch.loss /= static_cast<double>(counted);
+    epoch.learning_rate = static_cast<double>(rate.rate);
+    return epoch;
+  }
+
+  [[noreturn]] void give_up(std::size_t steps) const {
+    throw std::runtime_error("constgrad: training stopped in epoch " + std::to_string(state_.history.epochs.size() + 1) + ": " + std::to_string(steps) +
+                             " steps in a row had a loss or gradient that is not finite. Check the data for NaN, or lower the learning rate");
+  }
+
+  double validate() {
+    double total = 0;
+    for_each_batch(validation_->size(), false, [&](std::span<const std::size_t> rows) {
+      total += batches_->loss(model_, *validation_, rows) * static_cast<double>(rows.size());
+    });
+    return total / static_cast<double>(validation_->size());
+  }
+
+  [[nodiscard]] std::string line_for(const Epoch& epoch) const {
+    std::string line;
+    const auto add = [&](const char* label, const char* unit, int digits, double number) {
+      std::array<char, 400> text{};
+      std::snprintf(text.data(), text.size(), "  %s%.*f%s", label, digits, number, unit);
+      line += text.data();
+    };
+    add("loss ", "", 4, epoch.loss);
+    if (epoch.validation_loss) add("validation ", "", 4, *epoch.validation_loss);
+    add("", " s", 2, epoch.seconds);
+    if (epoch.skipped_steps > 0) add("", " steps skipped", 0, static_cast<double>(epoch.skipped_steps));
+    return "epoch " + std::to_string(state_.history.epochs.size()) + "/" + std::to_string(options_.epochs) + line;
+  }
+
+  M& model_;
+  O& optimizer_;
+  const Data& training_;
+  const Data* validation_;
+  const FitOptions& options_;
+  std::unique_ptr<Batches<Batch, Loss, M, R...>> batches_ = std::make_unique<Batches<Batch, Loss, M, R...>>();
+  std::unique_ptr<M> best_;
+  RunState<M> state_;
+  std::vector<std::size_t> order_;
+};
+
+template <std::size_t Batch, class Loss, class M, class O, class... R>
+auto checked_fit() {
+  if constexpr (!std::is_empty_v<Loss> || !std::is_default_constructible_v<Loss>) {
+    return reject<mistake::Captures<Loss>>();
+  } else if constexpr (!Valid<decltype(checked_optimizer<typename LossOn<Batch, Loss, M, R...>::Trace, M, O>())>) {
+    return Invalid{};
+  } else {
+    return typename LossOn<1, Loss, M, R...>::Trace{};
+  }
+}
+
+}  // namespace detail
+
+/// Trains on batches of `Batch` rows. The loss takes the model, a batch of each array and, if it likes, a dropout key.
+/// It is also compiled for one row, and is the mean or the sum over its rows.
+template <std::size_t Batch, Function Loss, Model M, AnyOptimizer O, AnyRows... R>
+History fit(Loss /*loss*/, [[maybe_unused]] M& model, [[maybe_unused]] O& optimizer, [[maybe_unused]] const Dataset<R...>& training,
+            [[maybe_unused]] const std::type_identity_t<std::optional<Dataset<R...>>>& validation, [[maybe_unused]] const FitOptions& options) {
+  if constexpr (detail::Valid<decltype(detail::checked_fit<Batch, Loss, M, O, R...>())>) {
+    return detail::Fitter<Batch, Loss, M, O, R...>(model, optimizer, training, validation ? &*validation : nullptr, options).run();
+  }
+  return {};
+}
+
+/// The same without validation.
+template <std::size_t Batch, Function Loss, Model M, AnyOptimizer O, AnyRows... R>
+History fit(Loss loss, M& model, O& optimizer, const Dataset<R...>& training, const FitOptions& options = {}) {
+  return fit<Batch>(loss, model, optimizer, training, std::nullopt, options);
+}
+
+}  // namespace constgrad

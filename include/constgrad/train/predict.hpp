@@ -1,0 +1,80 @@
+// Prediction for any number of rows.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "constgrad/nn/queries.hpp"
+#include "constgrad/train/dataset.hpp"
+
+namespace constgrad {
+namespace detail {
+
+template <class M, class R>
+inline constexpr std::size_t outputs_per_row = OutputShape<M, typename R::template Batch<1>>::size;
+
+/// Runs the model on `Count` rows at a time from `first` on, as far as whole groups go. Returns where it stopped.
+template <std::size_t Count, class M, class R, class T>
+std::size_t predict_groups(const M& model, const R& inputs, std::size_t first, std::size_t end, T* outputs) {
+  using Batch = typename R::template Batch<Count>;
+  using Trace = Asked<M, Batch>;
+  using Workspace = InferenceWorkspace<M, Batch>;
+  static_assert(Trace::Shape::size == Count * outputs_per_row<M, R>, "constgrad: predict needs a model that gives one row for each row.");
+  const auto run = [&](Workspace& workspace) {
+    for (; first + Count <= end; first += Count) {
+      using Result = typename Trace::Shape::template of<TensorView, T>;
+      evaluate(workspace, Result(outputs + (first * outputs_per_row<M, R>)), forward, static_cast<const typename M::ModuleType&>(model), inputs.template at<Count>(first));
+    }
+  };
+  if constexpr (sizeof(Workspace) <= max_stack_bytes) {
+    Workspace workspace;
+    run(workspace);
+  } else if (first + Count <= end) {
+    run(*std::make_unique<Workspace>());
+  }
+  return first;
+}
+
+template <std::size_t Batch, class M, class R, class T>
+void predict_range(const M& model, const R& inputs, std::size_t first, std::size_t end, T* outputs) {
+  const std::size_t done = predict_groups<Batch>(model, inputs, first, end, outputs);
+  if (done > first && 4 * (end - done) > Batch) {
+    // One more batch that overlaps the last is cheaper than many single rows.
+    predict_groups<Batch>(model, inputs, end - Batch, end, outputs);
+  } else {
+    predict_groups<1>(model, inputs, done, end, outputs);
+  }
+}
+
+template <class M, class R>
+void check_output_count(const R& inputs, std::size_t count) {
+  if (count != inputs.size() * outputs_per_row<M, R>) {
+    throw std::invalid_argument("constgrad: " + std::to_string(inputs.size()) + " rows give " + std::to_string(inputs.size() * outputs_per_row<M, R>) +
+                                " outputs, and there is room for " + std::to_string(count));
+  }
+}
+
+}  // namespace detail
+
+/// Writes the model's output for each row, row after row. Only a workspace too large for the stack is allocated.
+template <std::size_t Batch = 64, AnyModule M, AnyRows R>
+void predict([[maybe_unused]] const M& model, [[maybe_unused]] const R& inputs, [[maybe_unused]] std::span<detail::NumberOrFloat<M>> outputs) {
+  if constexpr (detail::Valid<detail::Asked<M, typename R::template Batch<1>>>) {
+    detail::check_output_count<M>(inputs, outputs.size());
+    detail::predict_range<Batch>(model, inputs, 0, inputs.size(), outputs.data());
+  }
+}
+
+template <std::size_t Batch = 64, AnyModule M, AnyRows R>
+std::vector<detail::NumberOrFloat<M>> predict(const M& model, const R& inputs) {
+  std::vector<detail::NumberOrFloat<M>> outputs(inputs.size() * detail::outputs_per_row<M, R>);
+  predict<Batch>(model, inputs, outputs);
+  return outputs;
+}
+
+}  // namespace constgrad
