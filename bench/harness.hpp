@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <string>
@@ -17,6 +18,8 @@ struct Entry {
   std::string contender;
   std::function<Runner()> start;
   std::size_t checked_iterations;  // Of ours: after this many, each peer must have the same result.
+  std::string python_problem = {};  // What the Python peers call this kind of workload, if they run it.
+  std::function<void(const std::filesystem::path&)> save = {};  // Writes its weights and data for them.
 };
 
 inline constexpr const char* ours = "constgrad";
@@ -36,6 +39,10 @@ bool enter(const std::string& workload, const std::string& name, std::size_t che
       return result;
     };
   }, checked_iterations});
+  if constexpr (requires { Contender::python_problem; }) {
+    entries().back().python_problem = Contender::python_problem;
+    entries().back().save = [](const std::filesystem::path& path) { std::make_unique<Contender>()->save(path); };
+  }
   return true;
 }
 

@@ -13,6 +13,7 @@
 #endif
 
 #include "harness.hpp"
+#include "python_peers.hpp"
 
 namespace {
 
@@ -56,18 +57,25 @@ struct Collector : benchmark::BenchmarkReporter {
 
 /// Prints the table, and returns whether every peer computed what we did.
 bool report(Collector& times) {
+  std::vector<const bench::Entry*> ours;
+  for (const bench::Entry& entry : bench::entries()) {
+    if (entry.contender == bench::ours && times.median(entry) != 0) ours.push_back(&entry);
+  }
+  std::vector<bench::Result> peers = bench::run_python_peers(ours);
   bool agree = true;
   std::printf("%-52s %-18s %14s %10s\n", "workload", "contender", "ns", "ratio");
-  for (const bench::Entry& own : bench::entries()) {
-    if (own.contender != bench::ours || times.median(own) == 0) continue;
-    std::printf("%-52s %-18s %14.1f\n", own.workload.c_str(), bench::ours, times.median(own));
-    const double expected = own.start()(own.checked_iterations);
+  for (const bench::Entry* own : ours) {
     for (const bench::Entry& peer : bench::entries()) {
-      if (peer.workload != own.workload || &peer == &own || times.median(peer) == 0) continue;
-      const double result = peer.start()(own.checked_iterations);
-      const bool same = std::abs(result - expected) <= 1e-2 * std::abs(expected) + 1e-5;
-      std::printf("%-52s %-18s %14.1f %9.2fx", "", peer.contender.c_str(), times.median(peer), times.median(peer) / times.median(own));
-      if (!same) std::printf("  DIFFERS: %g against %g", result, expected);
+      if (peer.workload != own->workload || &peer == own || times.median(peer) == 0) continue;
+      peers.push_back({peer.workload, peer.contender, times.median(peer), peer.start()(own->checked_iterations)});
+    }
+    std::printf("%-52s %-18s %14.1f\n", own->workload.c_str(), bench::ours, times.median(*own));
+    const double expected = own->start()(own->checked_iterations);
+    for (const bench::Result& peer : peers) {
+      if (peer.workload != own->workload) continue;
+      const bool same = std::abs(peer.result - expected) <= (1e-2 * std::abs(expected)) + 1e-5;
+      std::printf("%-52s %-18s %14.1f %9.2fx", "", peer.contender.c_str(), peer.nanoseconds, peer.nanoseconds / times.median(*own));
+      if (!same) std::printf("  DIFFERS: %g against %g", peer.result, expected);
       std::printf("\n");
       agree = agree && same;
     }

@@ -166,7 +166,7 @@ TEST_CASE("numbers that are not finite are neither loaded nor saved") {
 TEST_CASE("a file of ours remembers its activations") {
   const ScratchFolder folder;
   cg::save(Net::with<cg::Tanh>{}, folder / "net");
-  check_mentions(refusal(folder / "net"), {R"(activation at "1": the model has "relu", the file "tanh")"});
+  check_mentions(refusal(folder / "net"), {R"(activation or setting at "1": the model has "relu", the file "tanh")"});
   check_mentions(refusal<Net::with<cg::Tanh, cg::Sigmoid>>(folder / "net"), {R"(the model has "sigmoid", the file none)"});
   cg::save(cg::Layer<2, 2, cg::Tanh>{}, folder / "layer");
   check_mentions(refusal<cg::Linear<2, 2>>(folder / "layer"), {"tanh"});

@@ -64,7 +64,7 @@ void check_type() {
 
   cg::Adam optimizer{net, {.learning_rate = static_cast<T>(0.05)}};
   auto bad = rows;
-  bad(3, 3) = std::numeric_limits<T>::quiet_NaN();
+  bad(3, 3) = cg::simd::not_a_number<T>();
   cg::train_step(loss, net, optimizer, bad, labels);
   check(optimizer.skipped_steps() == 1, "skipping a NaN");
   for (int step = 0; step < 100; ++step) cg::train_step(loss, net, optimizer, rows, labels);

@@ -4,6 +4,7 @@ import argparse
 import copy
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors.torch import save_file, save_model
@@ -67,6 +68,73 @@ def training() -> Tensors:
     return tensors
 
 
+def case(name: str, model: nn.Module, run: Callable[..., Tensor], x: Tensor) -> Tensors:
+    """The output, and the gradients of the parameters and of x under random output weights."""
+    for parameter in model.double().parameters():
+        nn.init.uniform_(parameter, -0.6, 0.6)
+    x = x.double().clone().requires_grad_()
+    y = run(model, x)
+    seed = torch.randn_like(y)
+    tensors = with_gradient(model, (y * seed).sum())
+    assert x.grad is not None
+    return prefixed(name, tensors | {"x": x, "y": y, "seed": seed, "dx": x.grad})
+
+
+def transformers() -> Tensors:
+    """x holds the memory's 5 positions, then the target's 3. Each has padding in one row."""
+    memory_padding = torch.arange(5) >= torch.tensor([[5], [3]])
+    padding = torch.arange(3) >= torch.tensor([[2], [3]])
+    causal = torch.ones(3, 3).triu(1).bool()
+    masks = {"tgt_mask": causal, "tgt_key_padding_mask": padding}
+    masks |= {"memory_key_padding_mask": memory_padding}
+    post: dict[str, Any] = {"dim_feedforward": 6, "dropout": 0.0, "batch_first": True}
+    pre = post | {"norm_first": True, "activation": "gelu"}
+    x = torch.randn(2, 8, 4)
+    return (
+        case(
+            "attention",
+            nn.MultiheadAttention(4, 2, batch_first=True),
+            lambda m, x: m(x[:, 5:], x[:, :5], x[:, :5], key_padding_mask=memory_padding)[0],
+            x,
+        )
+        | case(
+            "encoder",
+            nn.TransformerEncoderLayer(4, 2, **pre),
+            lambda m, x: m(x[:, 5:], causal, padding),
+            x,
+        )
+        | case(
+            "decoder",
+            nn.TransformerDecoderLayer(4, 2, **pre),
+            lambda m, x: m(x[:, 5:], x[:, :5], **masks),
+            x,
+        )
+        | case(
+            "transformer",
+            nn.Transformer(4, 2, 2, 2, **post),
+            lambda m, x: m(x[:, :5], x[:, 5:], src_key_padding_mask=memory_padding, **masks),
+            x,
+        )
+        | case("rms_norm", nn.RMSNorm(4), lambda m, x: m(x), x)
+    )
+
+
+def sequences() -> Tensors:
+    x = torch.randn(2, 6, 3)
+    return (
+        case("rnn", nn.RNN(3, 4, batch_first=True), lambda m, x: m(x)[0], x)
+        | case("gru", nn.GRU(3, 4, 2, batch_first=True), lambda m, x: m(x)[0], x)
+        | case("lstm", nn.LSTM(3, 4, 2, batch_first=True), lambda m, x: m(x)[0], x)
+        | case("strided", nn.Conv1d(3, 4, 3, stride=2, padding=1), lambda m, x: m(x.mT), x)
+        | case(
+            "causal",
+            nn.Conv1d(3, 4, 3, dilation=2),
+            lambda m, x: m(functional.pad(x.mT, (4, 0))),
+            x,
+        )
+    )
+
+
 def save_real_files(folder: Path) -> None:
     model = nn.Sequential(nn.Linear(3, 3), nn.ReLU(), nn.Linear(3, 3))
     for name, dtype in (("f16", torch.half), ("bf16", torch.bfloat16), ("f32", torch.float)):
@@ -84,7 +152,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     folder = parser.parse_args().folder
     folder.mkdir(parents=True, exist_ok=True)
-    for make in (training,):
+    for make in (training, transformers, sequences):
         torch.manual_seed(0)
         tensors = {name: tensor.detach().contiguous() for name, tensor in make().items()}
         save_file(tensors, folder / f"{make.__name__}.safetensors")

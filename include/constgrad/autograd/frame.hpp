@@ -40,14 +40,41 @@ CONSTGRAD_INLINE constexpr auto integers_of([[maybe_unused]] const X& x) {
   }
 }
 
-template <class T, std::size_t Inputs, class... Integers>
+/// The inputs of a call from outside: an address for each real tensor, and one for each integer argument.
+template <class T, std::size_t Count, class... Integers>
+struct ArgumentInputs {
+  static constexpr std::size_t count = Count;
+  std::array<const T*, Count> reals;
+  hana::basic_tuple<Integers...> integers;
+
+  template <Place Where>
+  [[nodiscard]] CONSTGRAD_INLINE constexpr const auto* at() const {
+    if constexpr (Where.space == Place::Space::input) {
+      return reals[Where.index];
+    } else {
+      return hana::at_c<Where.argument>(integers);
+    }
+  }
+};
+
+/// The inputs of a program that runs as one step of another: that step's operands.
+template <class... Pointers>
+struct OperandInputs {
+  static constexpr std::size_t count = sizeof...(Pointers);
+  hana::basic_tuple<Pointers...> operands;
+
+  template <Place Where>
+  [[nodiscard]] CONSTGRAD_INLINE constexpr const auto* at() const { return hana::at_c<Where.index>(operands); }
+};
+
+template <class T, std::size_t Results, class Inputs>
 struct Frame {
   T* workspace;
-  T* result;
-  const T* constants;
-  std::array<const T*, Inputs> inputs;
-  std::array<T*, Inputs> gradients;
-  hana::basic_tuple<Integers...> integers;
+  std::array<T*, Results> results;
+  Inputs inputs;
+  std::array<T*, Inputs::count> gradients{};
+  const T* seed = nullptr;  // The gradient of the result.
+  const T* constants = nullptr;
 
   template <Place Where>
   [[nodiscard]] CONSTGRAD_INLINE constexpr T* writable() const {
@@ -55,31 +82,36 @@ struct Frame {
       return workspace + Where.index;
     } else if constexpr (Where.space == Place::Space::input_gradient) {
       return gradients[Where.index];
+    } else if constexpr (Where.space == Place::Space::result) {
+      return results[Where.index];
     } else {
-      return Where.space == Place::Space::result ? result : nullptr;
+      return nullptr;
     }
   }
 
   template <Place Where>
   [[nodiscard]] CONSTGRAD_INLINE constexpr const auto* readable() const {
-    if constexpr (Where.space == Place::Space::input) {
-      return inputs[Where.index];
-    } else if constexpr (Where.space == Place::Space::integer_input) {
-      return hana::at_c<Where.index>(integers);
+    if constexpr (Where.space == Place::Space::input || Where.space == Place::Space::integer_input) {
+      return inputs.template at<Where>();
     } else if constexpr (Where.space == Place::Space::constant) {
       return constants + Where.index;
+    } else if constexpr (Where.space == Place::Space::seed) {
+      return seed;
     } else {
       return writable<Where>();
     }
   }
 };
 
-/// A frame that reads these arguments. The caller says where gradients go.
-template <class T, class... X>
-CONSTGRAD_INLINE constexpr auto frame_for(T* workspace, T* result, const X&... x) {
-  Frame<T, (PlaceholderFor<X>::inputs + ... + 0), decltype(integers_of(x))...> frame{
-      workspace, result, nullptr, {}, {}, hana::make_basic_tuple(integers_of(x)...)};
-  [[maybe_unused]] const T** next = frame.inputs.data();
+template <class T>
+inline constexpr T one = 1;
+
+/// A frame that reads these arguments, seeded for a scalar result. The caller says where gradients go.
+template <class T, std::size_t Results, class... X>
+CONSTGRAD_INLINE constexpr auto frame_for(T* workspace, std::array<T*, Results> results, const X&... x) {
+  Frame<T, Results, ArgumentInputs<T, (PlaceholderFor<X>::inputs + ... + 0), decltype(integers_of(x))...>> frame{
+      workspace, results, {{}, hana::make_basic_tuple(integers_of(x)...)}, {}, &one<T>};
+  [[maybe_unused]] const T** next = frame.inputs.reals.data();
   ((list_inputs(x, next), next += PlaceholderFor<X>::inputs), ...);
   return frame;
 }

@@ -34,6 +34,8 @@ template <class Trace, class... Wanted>
 constexpr auto checked_loss() {
   if constexpr (!Valid<Trace>) {
     return Invalid{};
+  } else if constexpr (Trace::returns_tuple) {
+    return reject<mistake::LossNotScalar<typename Trace::Shapes>>();
   } else if constexpr (Trace::Shape::size != 1) {
     return reject<mistake::LossNotScalar<expected<>, typename Trace::Shape::template as<given>>>();
   } else if constexpr ((std::is_integral_v<typename PlaceholderFor<Wanted>::Element> || ...)) {
@@ -51,7 +53,7 @@ using LossOf = decltype(checked_loss<TraceOf<F, First, Rest...>, First>());
 template <class Trace, bool Accumulate, std::size_t... Index, class T, class... Gradients, class... X>
 CONSTGRAD_INLINE constexpr T differentiate(T* workspace, std::tuple<Gradients&...> gradients, const X&... x) {
   T value{};
-  auto frame = frame_for(workspace, &value, x...);
+  auto frame = frame_for(workspace, std::array{&value}, x...);
   std::apply([&](auto&... gradient) { (list_inputs(gradient, frame.gradients.data() + first_input<Index, X...>()), ...); },
              gradients);
   Program<Trace, GradientsOf<Accumulate, Index...>>::run(frame);

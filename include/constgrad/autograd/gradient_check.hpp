@@ -129,7 +129,7 @@ GradientCheck check_gradient(F /*f*/, const X&... arguments) {
     const auto forward_workspace = std::make_unique<detail::WorkspaceFor<Trace>>();
     return detail::compare_differences(tensors, [&] {
       T value{};
-      std::apply([&](const auto&... x) { detail::run_forward<Trace>(forward_workspace->data(), &value, x...); }, *copies);
+      std::apply([&](const auto&... x) { detail::run_forward<Trace>(forward_workspace->data(), std::array{&value}, x...); }, *copies);
       return value;
     });
   }

@@ -44,11 +44,8 @@ class Program {
   CONSTGRAD_INLINE static constexpr void run(Frame& frame) {
     frame.constants = constants.data();
     sweep<false, plan.forward_count>(frame);
-    if constexpr (plan.backward_count > 0) {
-      *frame.template writable<plan.gradient[Trace::tape.result]>() = 1;
-      sweep<true, plan.backward_count>(frame);
-    }
-    if constexpr (Asked::request.arguments != 0) clear_unreached(frame, std::make_index_sequence<Trace::size.inputs>{});
+    sweep<true, plan.backward_count>(frame);
+    if constexpr (Asked::request.arguments != 0 && !Asked::request.accumulate) clear_unreached(frame, std::make_index_sequence<Trace::size.inputs>{});
   }
 
  private:
@@ -70,7 +67,7 @@ class Program {
     T* const y = frame.template writable<plan.value[at.result]>();
     T* const saved = frame.template writable<plan.saved[Index]>();
     if constexpr (Backward) {
-      const T* const dy = frame.template writable<plan.gradient[at.result]>();
+      const T* const dy = frame.template readable<plan.gradient[at.result]>();
       const std::array dx{frame.template writable<plan.gradient[operands[K]]>()...};
       if constexpr (inlined) {
         Kernel<Tree>::template backward<plan.writes[Index]>(dy, y, saved, dx, frame.template readable<plan.value[operands[K]]>()...);
@@ -88,7 +85,7 @@ class Program {
   static constexpr std::size_t step_at = Backward ? plan.backward[Position] : plan.forward[Position];
 
   template <bool Backward, std::size_t First, class Frame, std::size_t... I>
-  CONSTGRAD_INLINE static constexpr void steps(const Frame& frame, std::index_sequence<I...> /*positions*/) {
+  CONSTGRAD_INLINE static constexpr void steps([[maybe_unused]] const Frame& frame, std::index_sequence<I...> /*positions*/) {
     (step<Backward, step_at<Backward, First + I>>(
          frame, std::make_index_sequence<Trace::tape.steps[step_at<Backward, First + I>].kernel->operands>{}),
      ...);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <type_traits>
 
 // A kernel is many tiny functions that must become one. Unoptimised builds keep them apart, and compile faster.
@@ -62,17 +63,28 @@ struct VectorRegister {
   using type __attribute__((vector_size(Count * sizeof(T)))) = T;
 };
 
-/// Hides a floating-point register from the optimiser, so that neither -ffast-math nor contraction rewrites
-/// arithmetic across it. Emits no instruction.
+/// Starts loading the memory some bytes after `address` into the second-level cache. It need not exist.
+CONSTGRAD_INLINE void prefetch(const void* address, std::size_t bytes_ahead) {
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(address) + bytes_ahead), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+}
+
+#if defined(__SSE2__)
+#define CONSTGRAD_FLOAT_REGISTER "+v"
+#elif defined(__aarch64__)
+#define CONSTGRAD_FLOAT_REGISTER "+w"
+#else
+#define CONSTGRAD_FLOAT_REGISTER "+r"
+#endif
+
+/// Hides a register from the optimiser, so that neither -ffast-math nor contraction rewrites arithmetic across it.
+/// Emits no instruction.
 template <class Register>
 CONSTGRAD_INLINE void hide(Register& value) {
-#if defined(__SSE2__)
-  __asm__("" : "+v"(value));
-#elif defined(__aarch64__)
-  __asm__("" : "+w"(value));
-#else
-  __asm__("" : "+r"(value));
-#endif
+  if constexpr (std::is_integral_v<Register>) {
+    __asm__("" : "+r"(value));
+  } else {
+    __asm__("" : CONSTGRAD_FLOAT_REGISTER(value));
+  }
 }
 
 }  // namespace constgrad::detail

@@ -33,6 +33,8 @@ template <std::size_t...> struct target;
 template <std::size_t...> struct shape;
 template <std::size_t> struct layer;
 template <std::size_t> struct limit;
+template <std::size_t> struct width;
+template <std::size_t> struct heads;
 template <std::size_t, std::size_t> struct range;
 template <int> struct axis;
 template <class> struct expected_type;
@@ -208,6 +210,84 @@ template <class... Facts>
 struct OtherModel : Mistake {
   static constexpr auto report() {
     static_assert(fits<Facts...>, "constgrad: this optimizer or gradient belongs to another model. Make one for this model's type.");
+  }
+};
+template <class... Facts>
+struct Heads : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: the heads do not divide the width. Make the width a multiple of their number.");
+  }
+};
+template <class... Facts>
+struct AttentionShapes : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: wrong shapes for attention. Pass [..., Queries, Width], [..., Keys, Width], [..., Keys, Values].");
+  }
+};
+template <class... Facts>
+struct MaskShape : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: the mask does not fit the sequence. Give it one number for each position: [..., Length].");
+  }
+};
+template <class... Facts>
+struct Extras : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: unknown optional argument. Pass cg::causal, cg::padding(mask), cg::segments(ids) or a dropout key.");
+  }
+};
+template <class... Facts>
+struct SequenceLength : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: the sequence is longer than the model allows. Shorten it, or enlarge the context.");
+  }
+};
+template <class... Facts>
+struct Indices : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: a table is looked up by integers. Pass an integer tensor.");
+  }
+};
+template <class... Facts>
+struct SequenceShape : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: wrong shape for a sequence layer. Recurrent layers take [Batch, Time, In], Conv1d [Batch, In, Time].");
+  }
+};
+template <class... Facts>
+struct StateShape : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: the state has the wrong shape. Use the layer's State, and in a scan return the shape that came in.");
+  }
+};
+template <class... Facts>
+struct Direction : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: the vector has the wrong shape. Shape it like the argument for jvp and hvp, and like the result for vjp.");
+  }
+};
+template <class... Facts>
+struct HigherDerivative : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: this operation has no forward-mode or higher derivative. Give it a member plain, or declare it linear.");
+  }
+};
+template <class... Facts>
+struct ScanOperands : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: a scan has too many tensors among its arguments. Pass only the parts of the model that its body uses.");
+  }
+};
+template <class... Facts>
+struct ShortSequence : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: the sequence is shorter than one window. Lengthen it, or add padding.");
+  }
+};
+template <class... Facts>
+struct BlockLength : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: a streamed block must hold whole strides. Make its length a multiple of the stride.");
   }
 };
 template <class... Facts>

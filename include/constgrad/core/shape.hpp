@@ -81,6 +81,9 @@ using Spliced = decltype(splice<S, Last>(Shape<Inserted...>{}, std::make_index_s
 template <class S, int Axis, std::size_t... Inserted>
 using Replaced = Spliced<S, Around<S, Axis>::position, Around<S, Axis>::position + 1, Inserted...>;
 
+template <class S, std::size_t... Sizes>
+using Appended = Spliced<S, S::rank, S::rank, Sizes...>;
+
 template <class A, class B, std::size_t... Position>
 constexpr auto broadcast_pair(std::index_sequence<Position...> /*positions*/) {
   constexpr int rank = sizeof...(Position);

@@ -45,7 +45,7 @@ constexpr auto lift(const X& x, [[maybe_unused]] Tape* tape) {
     return x.traced();
   } else if constexpr (Data<X>) {
     if (tape == nullptr) this_operation_needs_an_operand_that_depends_on_an_argument();
-    return typename X::Shape::template of<Value, typename X::value_type>(Source{tape, tape->add_constant(x.data(), x.size())});
+    return typename X::Shape::template of<Value, typename X::value_type>(Source::constant(*tape, x.data(), x.size()));
   } else {
     return Value<T>(x);
   }
@@ -78,7 +78,7 @@ constexpr auto join(Tape* tape, const Expr<Trees>&... x) {
       return Expr<Tree>(tape, leaves);
     }
   }
-  const std::size_t operands[]{x.slot_on(*tape)...};
+  const std::size_t operands[]{x.placed_on(*tape).slot...};
   return Expr<Tree>(Source{tape, tape->add_step(Enrolled<Flat>::info, operands)});
 }
 

@@ -67,7 +67,7 @@ class FusedKernel<Tree, List<Leaves...>, std::index_sequence<K...>> {
   }
 
   template <Writes To, class T, class... Sources>
-  CONSTGRAD_INLINE static constexpr void backward(const T* dy, const T* y, const T* /*saved*/,
+  CONSTGRAD_INLINE static constexpr void backward(const T* dy, const T* y, T* /*saved*/,
                                                   std::array<T*, sizeof...(K)> dx, const Sources*... x) {
     constexpr OperandSet repeated = ((repeats_over_rows<Leaves> ? OperandSet{1} << K : 0) | ...);
     constexpr OperandSet streamed = ((contiguous<Leaves> ? OperandSet{1} << K : 0) | ...) & To.wanted;

@@ -51,6 +51,7 @@ concept DerivesFromModule = requires { typename X::ModuleType; };
 struct Label {
   const char* name = nullptr;
   std::size_t position = 0;
+  bool is_suffix = false;  // The position follows the next label, as in `weight_ih_l0`.
 };
 
 /// A tuple of each member's name and accessor. Both are types without state.
@@ -64,7 +65,8 @@ CONSTGRAD_INLINE constexpr void visit_listed(X& x, Visit& visit, hana::tuple<han
 
 template <class X, class Visit, std::size_t... Position>
 CONSTGRAD_INLINE constexpr void visit_numbered([[maybe_unused]] X& x, [[maybe_unused]] Visit& visit, std::index_sequence<Position...> /*positions*/) {
-  (visit(Label{nullptr, Position}, hana::at_c<Position>(x.layers)), ...);
+  [[maybe_unused]] constexpr bool suffixed = requires { X::names_layers_by_suffix; };
+  (visit(Label{nullptr, Position, suffixed}, hana::at_c<Position>(x.layers)), ...);
 }
 
 template <class... Members>

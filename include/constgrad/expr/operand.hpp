@@ -25,6 +25,13 @@ concept TensorLike = Traced<X> || Data<X> || std::same_as<X, Invalid>;
 template <class X>
 concept Operand = TensorLike<X> || std::is_arithmetic_v<X> || simd::AnyPack<X>;
 
+/// A tensor whose type says what it is for, such as a padding mask, so that optional arguments need no order.
+template <class Tag, class X>
+struct Tagged : X {
+  using tag = Tag;
+  using Untagged = X;
+};
+
 namespace detail {
 
 template <class X>

@@ -2,7 +2,8 @@
 //
 // An elementwise operation is a struct with a `name`, `value(x...)`, and `slope(x, y)` or, for several operands, one
 // `slope(Wrt<i>, x..., y)` each. A tensor operation has a `name`, `shape(shapes...)`, `forward(y, x...)` and
-// `backward(dy, y, x..., dx...)`.
+// `backward(dy, y, x..., dx...)`; for higher derivatives it is either linear, or has `plain(x...)`, the same function
+// composed of other operations.
 #pragma once
 
 #include <concepts>
@@ -26,11 +27,13 @@ struct Wrt {};
 
 /// A slope that is `factor` where `open`, and elsewhere passes nothing on, not even an infinite gradient.
 /// A bare mask as a slope has the factor 1.
-template <simd::AnyPack Pack>
+template <class Condition, class Factor>
 struct Gated {
-  typename Pack::Mask open;
-  Pack factor;
+  Condition open;
+  Factor factor;
 };
+template <class Condition, class Factor>
+Gated(Condition, Factor) -> Gated<Condition, Factor>;
 
 /// Promises that an operation may make in a member `traits`. The defaults are always safe.
 struct OpTraits {
@@ -41,6 +44,11 @@ struct OpTraits {
   bool accepts_integers = false;  // It only moves or compares numbers.
   bool writes_once = false;       // `backward` adds to each element of each dx exactly once, operand after operand.
   std::uint64_t unread_operands = 0;  // Exceptions to `reads_operands`, one bit for each operand.
+  std::uint64_t fixed_operands = 0;   // Exceptions to `differentiable`.
+  // A tensor operation is linear if it is the sum of a product of its `factors`, and of terms in one of its `addends`
+  // each. Then all its higher derivatives follow from its two rules.
+  std::uint64_t factors = 0;
+  std::uint64_t addends = 0;
 };
 
 using kernels::Write;

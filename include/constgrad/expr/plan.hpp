@@ -15,12 +15,13 @@ struct Request {
   std::uint64_t arguments = 0;  // One bit for each argument whose gradient is wanted.
   bool accumulate = false;      // Add to those gradients, instead of overwriting them.
   bool keep_all = false;        // Reuse no memory, so that every value and gradient can be read afterwards.
+  bool by_input = false;        // The bits stand for single tensors, not for whole arguments.
 };
 
 /// A request as a type.
-template <std::uint64_t Arguments = 0, bool Accumulate = false, bool KeepAll = false>
+template <std::uint64_t Arguments = 0, bool Accumulate = false, bool KeepAll = false, bool ByInput = false>
 struct Ask {
-  static constexpr Request request{Arguments, Accumulate, KeepAll};
+  static constexpr Request request{Arguments, Accumulate, KeepAll, ByInput};
 };
 
 template <std::size_t... Index>
@@ -30,10 +31,15 @@ inline constexpr std::uint64_t bits_at = ((std::uint64_t{1} << Index) | ...);
 template <bool Accumulate, std::size_t... Index>
 using GradientsOf = Ask<bits_at<Index...>, Accumulate>;
 
+/// Asks that the gradients of a set of inputs be added to what is there.
+template <OperandSet Inputs>
+using AddToInputs = Ask<Inputs, true, false, true>;
+
 struct Place {
-  enum class Space : unsigned char { nowhere, workspace, input, integer_input, constant, input_gradient, result };
+  enum class Space : unsigned char { nowhere, workspace, input, integer_input, constant, input_gradient, result, seed };
   Space space;
   std::size_t index;
+  std::size_t argument = 0;  // Of an integer input.
 };
 
 template <TapeSize Size>
@@ -77,10 +83,10 @@ class Planner {
       if (slot.kind == Slot::Kind::constant) {
         plan_.value[i] = {Space::constant, slot.source};
       } else if (slot.kind == Slot::Kind::integer_input) {
-        plan_.value[i] = {Space::integer_input, slot.source};
+        plan_.value[i] = {Space::integer_input, i, slot.source};
       } else {
         plan_.value[i] = {Space::input, i};
-        const bool requested = contains(request_.arguments, slot.source);
+        const bool requested = contains(request_.arguments, request_.by_input ? i : slot.source);
         varies_[i] = requested && slot.trainable;
         plan_.unreached[i] = requested && !request_.accumulate;
         if (requested) plan_.gradient[i] = {Space::input_gradient, i};
@@ -90,7 +96,10 @@ class Planner {
 
   /// Drops the steps that the result does not depend on, and finds the slots that depend on a wanted argument.
   constexpr void choose_forward_steps() {
-    readers_[tape_.result] = 1;
+    for (std::size_t i = 0; i < Size.results; ++i) {
+      readers_[tape_.results[i]] = 1;
+      plan_.value[tape_.results[i]] = {Space::result, i};
+    }
     for (std::size_t i = Size.steps; i-- > 0;) {
       const Step& step = tape_.steps[i];
       if (readers_[step.result] == 0) continue;
@@ -112,7 +121,7 @@ class Planner {
 
   /// Keeps the steps that a gradient reaches, and makes the first write to each gradient a store.
   constexpr void choose_backward_steps() {
-    reached_[tape_.result] = true;
+    reached_[tape_.results[0]] = true;
     for (std::size_t n = plan_.forward_count; n-- > 0;) {
       const std::size_t i = plan_.forward[n];
       const Step& step = tape_.steps[i];
@@ -136,7 +145,7 @@ class Planner {
     for (std::size_t n = 0; n < plan_.forward_count; ++n) {
       const std::size_t i = plan_.forward[n];
       const Step& step = tape_.steps[i];
-      plan_.value[step.result] = step.result == tape_.result ? Place{Space::result, 0} : take(step.kernel->result_size);
+      if (plan_.value[step.result].space != Space::result) plan_.value[step.result] = take(step.kernel->result_size);
       if (step.kernel->saved_size > 0) {
         plan_.saved[i] = take(step.kernel->saved_size);
         if (plan_.writes[i].wanted == 0) release(plan_.saved[i].index, step.kernel->saved_size);
@@ -146,7 +155,7 @@ class Planner {
   }
 
   constexpr void lay_out_backward() {
-    if (plan_.backward_count > 0) plan_.gradient[tape_.result] = take(tape_.slots[tape_.result].size);
+    if (plan_.backward_count > 0) plan_.gradient[tape_.results[0]] = {Space::seed, 0};
     for (std::size_t n = 0; n < plan_.backward_count; ++n) {
       const std::size_t i = plan_.backward[n];
       const Step& step = tape_.steps[i];
@@ -156,7 +165,7 @@ class Planner {
           plan_.gradient[operand] = take(tape_.slots[operand].size);
         }
       }
-      release(plan_.gradient[step.result].index, step.kernel->result_size);
+      if (n > 0) release(plan_.gradient[step.result].index, step.kernel->result_size);
       if (step.kernel->saved_size > 0) release(plan_.saved[i].index, step.kernel->saved_size);
       if (step.kernel->reads_result) finish_reading(step.result);
       finish_reading(step, step.kernel->read_operands);

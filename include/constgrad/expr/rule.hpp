@@ -12,12 +12,21 @@
 
 namespace constgrad::detail {
 
+template <class Op, std::size_t Operand, class Y, class... X>
+CONSTGRAD_INLINE constexpr auto slope_of(Y y, X... x) {
+  if constexpr (sizeof...(X) == 1) {
+    return Op::slope(x..., y);
+  } else {
+    return Op::slope(Wrt<Operand>{}, x..., y);
+  }
+}
+
 /// The chain rule.
-template <class Pack, class Slope>
-CONSTGRAD_INLINE constexpr Pack chain(Pack seed, Slope slope) {
-  if constexpr (std::is_same_v<Slope, typename Pack::Mask>) {
+template <class Seed, class Slope>
+CONSTGRAD_INLINE constexpr auto chain(Seed seed, Slope slope) {
+  if constexpr (requires { any(slope); }) {
     return select(slope, seed, 0);
-  } else if constexpr (std::is_same_v<Slope, Gated<Pack>>) {
+  } else if constexpr (requires { slope.open; }) {
     return select(slope.open, seed * slope.factor, 0);
   } else {
     return seed * slope;
@@ -50,8 +59,11 @@ struct Rule<Node<Op, Children...>, std::index_sequence<Child...>> {
   template <std::size_t Of>
   static constexpr std::size_t first = ((Child < Of ? Children::leaf_count : 0) + ...);
 
+  template <std::size_t Target>
+  static constexpr std::size_t child_with = ((first<Child> <= Target ? 1 : 0) + ...) - 1;
+
   static constexpr OperandSet differentiable =
-      traits_of<Op>.differentiable ? ((Rule<Children>::differentiable << first<Child>) | ...) : 0;
+      traits_of<Op>.differentiable ? ((contains(traits_of<Op>.fixed_operands, Child) ? 0 : Rule<Children>::differentiable << first<Child>) | ...) : 0;
   static constexpr bool reads_leaves =
       differentiable != 0 && (traits_of<Op>.reads_operands || ((Rule<Children>::reads_leaves || Rule<Children>::reads_result) || ...));
   static constexpr bool reads_result = differentiable != 0 && traits_of<Op>.reads_result;
@@ -64,13 +76,9 @@ struct Rule<Node<Op, Children...>, std::index_sequence<Child...>> {
   /// Carries `seed` from the root, whose value is `y`, down to leaf `Target`. Compilers share what paths have in common.
   template <std::size_t Target, class Pack>
   CONSTGRAD_INLINE static constexpr Pack gradient(const Pack* leaves, Pack y, Pack seed) {
-    constexpr std::size_t child = ((first<Child> <= Target ? 1 : 0) + ...) - 1;
+    constexpr std::size_t child = child_with<Target>;
     const Pack x[]{Rule<Children>::value(leaves + first<Child>)...};
-    if constexpr (sizeof...(Children) == 1) {
-      seed = chain(seed, Op::slope(x[0], y));
-    } else {
-      seed = chain(seed, Op::slope(Wrt<child>{}, x[Child]..., y));
-    }
+    seed = chain(seed, slope_of<Op, child>(y, x[Child]...));
     using Next = Rule<std::tuple_element_t<child, std::tuple<Children...>>>;
     return Next::template gradient<Target - first<child>>(leaves + first<child>, x[child], seed);
   }

@@ -33,6 +33,7 @@ struct TapeSize {
   std::size_t steps = 0;
   std::size_t operands = 0;
   std::size_t constants = 0;
+  std::size_t results = 0;
   // The first x[i] that was out of bounds, if `bad_extent` is not zero.
   std::size_t bad_index = 0;
   std::size_t bad_extent = 0;
@@ -46,6 +47,7 @@ struct Tape {
   Step* steps = nullptr;
   std::size_t* operands = nullptr;
   double* constants = nullptr;
+  std::size_t* results = nullptr;
   bool fuses = true;  // If false, each operation is a step of its own, as a picture of the graph needs.
 
   constexpr std::size_t add_slot(const Slot& slot) {
@@ -79,7 +81,7 @@ struct Recording {
   Step steps[Size.steps + 1];
   std::size_t operands[Size.operands + 1];
   double constants[Size.constants + 1];
-  std::size_t result;
+  std::size_t results[Size.results];  // Distinct slots, each written by a step. Gradients are of the first.
 };
 
 }  // namespace detail

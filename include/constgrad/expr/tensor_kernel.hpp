@@ -54,7 +54,7 @@ class TensorKernel<Node<Op, Leaves...>, std::index_sequence<K...>> {
  public:
   static constexpr std::size_t saved_size = count_saved();
   static constexpr std::size_t multiply_adds = count_multiply_adds();
-  static constexpr OperandSet differentiable = traits_of<Op>.differentiable ? ~OperandSet{0} : 0;
+  static constexpr OperandSet differentiable = traits_of<Op>.differentiable ? ~traits_of<Op>.fixed_operands : 0;
   static constexpr OperandSet read_operands = traits_of<Op>.reads_operands ? ~traits_of<Op>.unread_operands : 0;
   static constexpr bool reads_result = traits_of<Op>.reads_result;
 
@@ -68,7 +68,7 @@ class TensorKernel<Node<Op, Leaves...>, std::index_sequence<K...>> {
   }
 
   template <Writes To, class T, class... Sources>
-  CONSTGRAD_INLINE static constexpr void backward(const T* dy, const T* y, [[maybe_unused]] const T* saved,
+  CONSTGRAD_INLINE static constexpr void backward(const T* dy, const T* y, [[maybe_unused]] T* saved,
                                                   std::array<T*, sizeof...(K)> dx, const Sources*... x) {
     if constexpr (saves) {
       Op::backward(view_of<Result>(dy), view_of<Result>(y), saved_view(saved), view_of<Leaves>(x)...,

@@ -6,6 +6,7 @@
 #include <boost/hana/unpack.hpp>
 #include <cstddef>
 #include <string_view>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 
@@ -49,6 +50,10 @@ struct PlaceholderFor<X> {
   using type = typename ShapeOf<X>::template of<Value, Element>;
   static constexpr std::size_t inputs = 1;
 };
+template <class Tag, class X>
+struct PlaceholderFor<Tagged<Tag, X>> : PlaceholderFor<X> {
+  using type = Tagged<Tag, typename PlaceholderFor<X>::type>;
+};
 template <class X>
 using Placeholder = typename PlaceholderFor<X>::type;
 
@@ -61,27 +66,60 @@ constexpr void bind_placeholder(Tape& tape, Source*& next, std::size_t argument,
     }
     const auto bind = [&](auto& tensor) { tensor.bind(source++); };
     scan_tensors(x, bind);
+  } else if constexpr (requires { typename X::Untagged; }) {
+    bind_placeholder<typename X::Untagged>(tape, next, argument, x);
   } else {
     constexpr bool real = Real<Plain<typename X::value_type>>;
     x = X(Source{&tape, tape.add_slot({real ? Slot::Kind::input : Slot::Kind::integer_input, real, X::size(), argument})});
   }
 }
 
-/// Returns the slot of the result, which a step always writes.
+/// A function returns one operand, or a `std::tuple` of them.
+template <class Result>
+struct Results {
+  using Shapes = List<ShapeOf<Result>>;
+  using Element = ElementOf<Result>;
+  static constexpr bool are_operands = Operand<Result>;
+  static constexpr bool are_valid = !std::is_same_v<Result, Invalid>;
+};
+template <class... Each>
+struct Results<std::tuple<Each...>> {
+  using Shapes = List<ShapeOf<Each>...>;
+  using Element = CommonElement<ElementOf<Each>...>;
+  static constexpr bool are_operands = (Operand<Each> && ...);
+  static constexpr bool are_valid = !(std::is_same_v<Each, Invalid> || ...);
+};
+
+/// A result is written straight to the caller's memory, so it needs a step of its own. `fresh` is the first slot that is
+/// sure to be neither an input nor an earlier result.
+template <class T, class X>
+constexpr void add_result(Tape& tape, std::size_t& fresh, const X& x) {
+  const auto result = lift<T>(x, &tape);
+  const Source source = result.placed_on(tape);
+  std::size_t slot = source.slot;
+  if (source.is_constant || slot < fresh) {
+    slot = tape.add_step(Enrolled<Node<op::Copy, LeafOf<typename decltype(result)::tree>>>::info, &slot);
+  }
+  if (tape.records) tape.results[tape.size.results] = slot;
+  ++tape.size.results;
+  fresh = slot + 1;
+}
+
+template <class T, class... Each>
+constexpr void add_result(Tape& tape, std::size_t& fresh, const std::tuple<Each...>& results) {
+  std::apply([&](const Each&... x) { (add_result<T>(tape, fresh, x), ...); }, results);
+}
+
 template <class T, class F, class... X>
-constexpr std::size_t trace(Tape& tape) {
+constexpr void trace(Tape& tape) {
   Source sources[(PlaceholderFor<X>::inputs + ... + 1)];
   hana::basic_tuple<X...> placeholders{};
-  return hana::unpack(placeholders, [&](X&... x) {
+  hana::unpack(placeholders, [&](X&... x) {
     [[maybe_unused]] Source* next = sources;
     [[maybe_unused]] std::size_t argument = 0;
     (bind_placeholder(tape, next, argument++, x), ...);
-    tape.size.inputs = tape.size.slots;
-    const auto result = lift<T>(F{}(std::as_const(x)...), &tape);
-    const bool constant = Data<decltype(F{}(std::as_const(x)...))> || result.tape() == nullptr;
-    const std::size_t slot = result.slot_on(tape);
-    if (!constant && slot >= tape.size.inputs) return slot;
-    return tape.add_step(Enrolled<Node<op::Copy, LeafOf<typename decltype(result)::tree>>>::info, &slot);
+    std::size_t fresh = tape.size.inputs = tape.size.slots;
+    add_result<T>(tape, fresh, F{}(std::as_const(x)...));
   });
 }
 
@@ -95,8 +133,8 @@ constexpr TapeSize measure() {
 template <TapeSize Size, class T, class F, class... X>
 constexpr Recording<Size> record() {
   Recording<Size> recording{};
-  Tape tape{{}, true, recording.slots, recording.steps, recording.operands, recording.constants};
-  recording.result = trace<T, F, X...>(tape);
+  Tape tape{{}, true, recording.slots, recording.steps, recording.operands, recording.constants, recording.results};
+  trace<T, F, X...>(tape);
   return recording;
 }
 
@@ -104,7 +142,9 @@ constexpr Recording<Size> record() {
 template <TapeSize Size, class T, class Result, class F, class... X>
 struct Trace {
   using Number = T;
-  using Shape = ShapeOf<Result>;
+  using Shape = ShapeOf<Result>;  // If there is just one result.
+  using Shapes = typename Results<Result>::Shapes;
+  static constexpr bool returns_tuple = !Operand<Result>;
   static constexpr TapeSize size = Size;
   static constexpr Recording<Size> tape = record<Size, T, F, X...>();
 };
@@ -140,13 +180,13 @@ constexpr auto checked_trace() {
     return reject<mistake::Arguments<given_type<X>...>>();
   } else {
     using Result = std::remove_cvref_t<decltype(F{}(std::declval<const X&>()...))>;
-    using T = CommonElement<typename PlaceholderFor<X>::Element..., ElementOf<Result>, double>;
-    if constexpr (std::is_same_v<Result, Invalid>) {
+    using T = CommonElement<typename PlaceholderFor<X>::Element..., typename Results<Result>::Element, double>;
+    if constexpr (!Results<Result>::are_valid) {
       return Invalid{};
-    } else if constexpr (!Operand<Result>) {
+    } else if constexpr (!Results<Result>::are_operands) {
       return reject<mistake::Result<given_type<Result>>>();
-    } else if constexpr (mixes_precision<T, ElementOf<Result>>) {
-      return reject<mistake::MixedPrecision<expected_type<T>, given_type<ElementOf<Result>>>>();
+    } else if constexpr (mixes_precision<T, typename Results<Result>::Element>) {
+      return reject<mistake::MixedPrecision<expected_type<T>, given_type<Result>>>();
     } else {
       return checked_size<T, Result, F>(List<X...>{}, 0);
     }

@@ -24,15 +24,21 @@ struct Path {
   template <class Put>
   constexpr void spell(Put put) const {
     if (parent == nullptr) return;
-    parent->spell(put);
-    if (parent->parent != nullptr) put('.');
-    if (label.name != nullptr) {
-      for (const char letter : std::string_view(label.name)) put(letter);
-      return;
-    }
-    std::size_t power = 1;
-    while (power * 10 <= label.position) power *= 10;
-    for (; power != 0; power /= 10) put(static_cast<char>('0' + (label.position / power % 10)));
+    const Path* const owner = parent->label.is_suffix ? parent->parent : parent;
+    owner->spell(put);
+    if (owner->parent != nullptr) put('.');
+    label.name != nullptr ? spell_text(label.name, put) : spell_number(label.position, put);
+    if (owner == parent) return;
+    spell_text("_l", put);
+    spell_number(parent->label.position, put);
+  }
+
+  static constexpr void spell_text(std::string_view text, auto put) {
+    for (const char letter : text) put(letter);
+  }
+  static constexpr void spell_number(std::size_t number, auto put) {
+    if (number >= 10) spell_number(number / 10, put);
+    put(static_cast<char>('0' + (number % 10)));
   }
 };
 

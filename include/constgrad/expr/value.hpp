@@ -42,6 +42,10 @@ struct Source {
   Tape* tape = nullptr;
   std::size_t slot = pending;
   double literal = 0;
+  bool is_constant = false;  // Whether the slot holds constants.
+
+  template <class T>
+  static constexpr Source constant(Tape& tape, const T* numbers, std::size_t count) { return {&tape, tape.add_constant(numbers, count), 0, true}; }
 };
 
 template <class X>
@@ -118,11 +122,11 @@ class Expr {
     return source_;
   }
 
-  /// The slot of the result. A literal gets one on `tape`.
-  constexpr std::size_t slot_on(detail::Tape& tape) const {
-    if (source_.tape != nullptr) return cut().slot;
-    const std::size_t number = tape.add_constant(&source_.literal, 1);
-    if constexpr (Shape::size > 1) return tape.add_step(detail::Enrolled<Node<op::Fill<Shape>, Leaf<value_type>>>::info, &number);
+  /// The same with a slot in every case: a literal gets one on `tape`.
+  constexpr detail::Source placed_on(detail::Tape& tape) const {
+    if (source_.tape != nullptr) return cut();
+    const auto number = detail::Source::constant(tape, &source_.literal, 1);
+    if constexpr (Shape::size > 1) return {&tape, tape.add_step(detail::Enrolled<Node<op::Fill<Shape>, Leaf<value_type>>>::info, &number.slot)};
     return number;
   }
 
@@ -132,7 +136,7 @@ class Expr {
   /// Appends this expression's leaves to those of a larger tree.
   constexpr void append_leaves(detail::Tape& tape, std::size_t*& next) const {
     if constexpr (Tree::cut) {
-      *next++ = slot_on(tape);
+      *next++ = placed_on(tape).slot;
     } else {
       for (const std::size_t leaf : leaves_) *next++ = leaf;
     }
@@ -144,5 +148,15 @@ class Expr {
   detail::Source source_;
   std::size_t leaves_[Tree::cut ? 1 : Tree::leaf_count]{};
 };
+
+/// An expression as a `Value`, without spelling out its shape. Anything else passes through.
+template <class X>
+constexpr auto named(const X& x) {
+  if constexpr (Traced<X>) {
+    return typename X::Shape::template of<Value, typename X::value_type>(x);
+  } else {
+    return x;
+  }
+}
 
 }  // namespace constgrad

@@ -16,7 +16,8 @@
 
 #include "constgrad/io/file_error.hpp"
 
-namespace constgrad::detail {
+namespace constgrad {
+namespace detail {
 
 /// Writes beside the target, and takes its place on `commit`. Until then the target is untouched, whatever happens.
 class AtomicFile {
@@ -69,10 +70,13 @@ class AtomicFile {
   int descriptor_ = -1;
 };
 
+}  // namespace detail
+
+/// Replaces a file in one step, or throws `FileError` and leaves it as it was.
 inline void write_atomically(const std::filesystem::path& path, std::string_view bytes) {
-  AtomicFile file(path);
+  detail::AtomicFile file(path);
   file.write(bytes);
   file.commit();
 }
 
-}  // namespace constgrad::detail
+}  // namespace constgrad

@@ -60,7 +60,7 @@ void export_header(const M& model, const std::filesystem::path& path, const std:
   }
   text.append("\n};\n\ntemplate <class Model>\ninline constexpr Model ").append(name).append(" = constgrad::embedded<Model, ");
   text.append(std::to_string(detail::fingerprint(model))).append("U>(").append(name).append("_numbers);\n");
-  detail::write_atomically(path, text);
+  write_atomically(path, text);
 }
 
 }  // namespace constgrad

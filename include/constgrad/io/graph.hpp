@@ -122,7 +122,7 @@ void add_numbers(Graph& graph, const X&... x) {
   std::vector<T> workspace(plan.workspace_size);
   std::vector<T> result(Trace::Shape::size);
   std::vector<std::vector<T>> gradients(Trace::size.inputs);
-  auto frame = frame_for(workspace.data(), result.data(), x...);
+  auto frame = frame_for(workspace.data(), std::array{result.data()}, x...);
   for (std::size_t i = 0; i < gradients.size(); ++i) {
     gradients[i].resize(Trace::tape.slots[i].size);
     frame.gradients[i] = gradients[i].data();
@@ -135,6 +135,7 @@ void add_numbers(Graph& graph, const X&... x) {
       if (place.space == Place::Space::workspace) first = workspace.data() + place.index;
       if (place.space == Place::Space::result) first = result.data();
       if (place.space == Place::Space::input_gradient && slot.trainable) first = gradients[i].data();
+      if (place.space == Place::Space::seed) first = frame.seed;
       if (first != nullptr) numbers.assign(first, first + slot.size);
     };
     read(plan.value[i], graph.nodes[i].value);
@@ -148,7 +149,8 @@ Graph graph_of(const std::vector<std::string>& names, const X&... x) {
   if constexpr (Valid<TraceOf<F, X...>>) {
     using Trace = TraceOf<Unfused<F>, X...>;
     if constexpr (Valid<Trace>) {
-      graph = {std::vector<GraphNode>(Trace::size.slots), Trace::tape.result};
+      static_assert(!Trace::returns_tuple, "constgrad: a formula or graph shows one result. Return just that one.");
+      graph = {std::vector<GraphNode>(Trace::size.slots), Trace::tape.results[0]};
       [[maybe_unused]] GraphNode* next = graph.nodes.data();
       [[maybe_unused]] std::size_t position = 0;
       ((add_inputs(next, position < names.size() ? names[position] : "", position, x), ++position), ...);

@@ -27,6 +27,11 @@ struct ModuleCall {
   std::size_t inner_labels = 0;
 };
 
+template <class First, class... Rest>
+constexpr std::span<const std::size_t> first_sizes(List<First, Rest...> /*shapes*/) {
+  return First::sizes;
+}
+
 struct CallLog : Tape {
   ModuleCall* calls = nullptr;  // Null while they are counted.
   std::size_t count = 0;
@@ -35,13 +40,13 @@ struct CallLog : Tape {
   template <class M, class... X>
   static constexpr auto call(const M& module, const X&... x) {
     using Result = decltype(module.forward(x...));
-    ModuleCall entry{name_of<M>(), 0, ShapeOf<Result>::sizes, parameter_count<M>};
+    ModuleCall entry{name_of<M>(), 0, first_sizes(typename Results<Result>::Shapes{}), parameter_count<M>};
     Tape* tape = first_tape(x...);
     walk(module, [&](const Path& path, const auto& tensor, Role /*role*/) {
       if (entry.inner_labels != 0) return;
       tape = tensor.tape();
       entry.first_tensor = tensor.slot();
-      for (const Path* step = &path; step->parent != nullptr; step = step->parent) ++entry.inner_labels;
+      for (const Path* step = &path; step->parent != nullptr; step = step->parent) entry.inner_labels += step->label.is_suffix ? 0 : 1;
     });
     if (tape == nullptr) return module.forward(x...);
     auto& log = static_cast<CallLog&>(*tape);

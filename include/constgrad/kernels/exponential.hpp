@@ -59,7 +59,7 @@ CONSTGRAD_INLINE constexpr Pack exp(Pack x) {
   // Half the power, because the largest results are just below a power of two that is out of range.
   const ExpParts<Pack, -1> half(select(vanishes || overflows, 0, x));
   const Pack y = half.power * hidden(fma(half.excess, 2, 2));
-  return select(overflows, std::numeric_limits<T>::infinity(), select(vanishes, 0, y));
+  return select(overflows, simd::positive_infinity<T>(), select(vanishes, 0, y));
 }
 
 template <class T>
@@ -87,10 +87,11 @@ CONSTGRAD_INLINE constexpr Pack log_of_normal(Pack x, Pack shift = 0) {
 
 template <AnyPack Pack>
 CONSTGRAD_INLINE constexpr Pack log(Pack x) {
-  using Limits = std::numeric_limits<typename Pack::value_type>;
+  using T = typename Pack::value_type;
+  using Limits = std::numeric_limits<T>;
   const auto denormal = x < Limits::min();
   const Pack y = log_of_normal(x * select(denormal, 0x1p60F, Pack(1)), select(denormal, 60, Pack(0)));
-  const Pack special = select(x == 0, -Limits::infinity(), select(x < 0, Limits::quiet_NaN(), x));
+  const Pack special = select(x == 0, -simd::positive_infinity<T>(), select(x < 0, simd::not_a_number<T>(), x));
   return select(x > 0 && x <= Limits::max(), y, special);
 }
 
@@ -127,7 +128,7 @@ CONSTGRAD_INLINE constexpr Pack pow(Pack x, Pack y) {
   const auto trivial = y == 0 || magnitude(x) == 1;
   const Pack size = exp(select(trivial, 0, y) * log(select(trivial, 1, magnitude(x))));
   const auto undefined = (x < 0 && x >= Limits::lowest()) && !integer;
-  return select(undefined, Limits::quiet_NaN(), select(odd, times_sign(size, x), size));
+  return select(undefined, simd::not_a_number<T>(), select(odd, times_sign(size, x), size));
 }
 
 }  // namespace constgrad::kernels

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <limits>
 #include <type_traits>
 
 #include "constgrad/core/compiler.hpp"
@@ -62,8 +61,9 @@ CONSTGRAD_INLINE constexpr void for_each_pack(Body body) {
 
 /// Ways to combine numbers.
 struct Plus {
-  template <class T>
-  static constexpr T identity = 0;
+  /// A number that changes nothing when it is combined with `x`.
+  template <AnyPack Pack>
+  CONSTGRAD_INLINE static constexpr Pack padding(Pack /*x*/) { return 0; }
   template <AnyPack Pack>
   CONSTGRAD_INLINE constexpr Pack operator()(Pack a, Pack b) const {
     return a + b;
@@ -71,8 +71,8 @@ struct Plus {
 };
 /// May lose a NaN.
 struct Larger {
-  template <class T>
-  static constexpr T identity = -std::numeric_limits<T>::infinity();
+  template <AnyPack Pack>
+  CONSTGRAD_INLINE static constexpr Pack padding(Pack x) { return x.first(); }
   template <AnyPack Pack>
   CONSTGRAD_INLINE constexpr Pack operator()(Pack a, Pack b) const {
     return larger(a, b);
@@ -107,12 +107,12 @@ CONSTGRAD_INLINE constexpr T reduce(Term term, Combine combine = {}) {
   }
   using Tail = simd::Lanes<T, width, Count % width>;
   constexpr std::size_t packs = Count / width;
-  constexpr T identity = Combine::template identity<T>;
   if constexpr (packs == 0) {
-    return simd::fold(Tail::only(term(Tail{}, 0), identity), combine);
+    const auto tail = term(Tail{}, 0);
+    return simd::fold(Tail::only(tail, Combine::padding(tail)), combine);
   } else {
     auto total = combine_all<packs>([&](std::size_t i) CONSTGRAD_LAMBDA { return term(simd::Lanes<T, width>{}, i * width); }, combine);
-    if constexpr (Tail::count > 0) total = combine(total, Tail::only(term(Tail{}, packs * width), identity));
+    if constexpr (Tail::count > 0) total = combine(total, Tail::only(term(Tail{}, packs * width), Combine::padding(total)));
     return simd::fold(total, combine);
   }
 }

@@ -21,7 +21,8 @@ CONSTGRAD_INLINE constexpr Pack tanh(Pack x) {
     if (std::is_constant_evaluated()) x = select(magnitude(x) > 20, times_sign(Pack(20), x), x);
     // A rational function that passes 1 near x = 9 and keeps growing, so one comparison saturates it. That runs
     // beside the division, and a NaN fails it.
-    const Pack square = x * x;
+    // The constant is too small to matter, and keeps the powers of a tiny x from being denormal.
+    const Pack square = fma(x, x, 2e-8);
     const Pack numerator = fma(x * square, polynomial<tanh_numerator>(square), x);
     const Pack denominator = polynomial<tanh_denominator>(square);
     return select(magnitude(numerator) >= denominator, times_sign(Pack(1), x), numerator / denominator);

@@ -97,9 +97,13 @@ struct Initializer {
   }
   /// By the scheme. The first axis is the outputs, unless it is the only one.
   template <detail::ModelTensor P>
-  constexpr void weight(P& parameter) {
+  constexpr void weight(P& parameter) { weight(parameter, init::PyTorch{}); }
+  /// The same for a layer whose default in PyTorch is another scheme.
+  template <detail::ModelTensor P, init::Scheme Default>
+  constexpr void weight(P& parameter, [[maybe_unused]] Default usual) {
     constexpr std::size_t outputs = P::rank < 2 ? 1 : P::Shape::extent(0);
-    uniform(parameter, scheme.template weight<typename P::value_type>(P::size() / outputs, outputs));
+    const auto draw = [&](const auto& chosen) { uniform(parameter, chosen.template weight<typename P::value_type>(P::size() / outputs, outputs)); };
+    std::is_same_v<Scheme, init::PyTorch> ? draw(usual) : draw(scheme);
   }
   template <detail::ModelTensor P>
   constexpr void bias(P& parameter, std::size_t inputs) {

@@ -1,6 +1,7 @@
 // The base of every layer and network.
 #pragma once
 
+#include <cstddef>
 #include <type_traits>
 
 #include "constgrad/autograd/evaluate.hpp"
@@ -15,6 +16,13 @@ struct Forward {
   constexpr auto operator()(const auto& model, const auto&... x) const { return model.forward(x...); }
 };
 inline constexpr Forward forward;
+
+/// Something that changes what a module computes and not its shapes. A module lists these in a static array `settings`,
+/// and a file saved with other settings is refused.
+struct Setting {
+  const char* name;
+  std::size_t value;
+};
 
 /// Derive from this, list the members in `BOOST_HANA_DEFINE_STRUCT`, and write `constexpr auto forward(auto x) const`.
 template <class Derived>

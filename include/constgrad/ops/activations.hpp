@@ -41,13 +41,28 @@ struct LeakyReLU {
   static constexpr auto slope(Wrt<1>, auto x, auto /*leak*/, auto /*y*/) { return select(x > 0, 0, x); }
 };
 
+/// exp(-x^2 / 2)
+struct Bell {
+  static constexpr std::string_view name = "bell";
+  static constexpr auto value(auto x) { return kernels::bell(x); }
+  static constexpr auto slope(auto x, auto y) { return -x * y; }
+};
+
+/// Phi(x)
+struct NormalCdf {
+  static constexpr std::string_view name = "normal_cdf";
+  static constexpr auto value(auto x) { return kernels::normal_cdf(x); }
+  static constexpr auto slope(auto x, auto /*y*/) { return apply<Bell>(x) * (std::numbers::inv_sqrtpi / std::numbers::sqrt2); }
+};
+
 /// x Phi(x)
 struct GELU {
   static constexpr std::string_view name = "gelu";
   static constexpr OpTraits traits{.reads_result = false};
   static constexpr auto value(auto x) { return x * kernels::normal_cdf(x); }
   static constexpr auto slope(auto x, auto /*y*/) {
-    return fma(x * (std::numbers::inv_sqrtpi / std::numbers::sqrt2), kernels::bell(x), kernels::normal_cdf(x));
+    const auto open = apply<NormalCdf>(x);
+    return fma(x, NormalCdf::slope(x, open), open);
   }
 };
 
@@ -57,7 +72,7 @@ struct GELUTanh {
   static constexpr OpTraits traits{.reads_result = false};
   static constexpr double linear = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
   static constexpr double cubic = 0.044715 * linear;
-  static constexpr auto gate(auto x) { return fma(kernels::tanh(x * fma(x * x, cubic, linear)), 0.5, 0.5); }
+  static constexpr auto gate(auto x) { return fma(apply<Tanh>(x * fma(x * x, cubic, linear)), 0.5, 0.5); }
   static constexpr auto value(auto x) { return x * gate(x); }
   static constexpr auto slope(auto x, auto /*y*/) {
     const auto open = gate(x);
@@ -71,7 +86,7 @@ struct SiLU {
   static constexpr OpTraits traits{.reads_result = false};
   static constexpr auto value(auto x) { return x * kernels::sigmoid(x); }
   static constexpr auto slope(auto x, auto /*y*/) {
-    const auto open = kernels::sigmoid(x);
+    const auto open = apply<Sigmoid>(x);
     return open * fma(x, 1 - open, 1);
   }
 };
@@ -80,7 +95,7 @@ struct Softplus {
   static constexpr std::string_view name = "softplus";
   static constexpr OpTraits traits{.reads_result = false};
   static constexpr auto value(auto x) { return kernels::softplus(x); }
-  static constexpr auto slope(auto x, auto /*y*/) { return kernels::sigmoid(x); }
+  static constexpr auto slope(auto x, auto /*y*/) { return apply<Sigmoid>(x); }
 };
 
 }  // namespace op

@@ -8,6 +8,9 @@
 #include "constgrad/expr/apply.hpp"
 #include "constgrad/kernels/sigmoidal.hpp"
 #include "constgrad/kernels/softmax.hpp"
+#include "constgrad/ops/activations.hpp"
+#include "constgrad/ops/embedding.hpp"
+#include "constgrad/ops/softmax.hpp"
 
 namespace constgrad::op {
 
@@ -16,7 +19,7 @@ struct BinaryCrossEntropy {
   static constexpr std::string_view name = "binary_cross_entropy";
   static constexpr OpTraits traits{.reads_result = false};
   static constexpr auto value(auto x, auto t) { return (x * select(x > 0, 1 - t, -t)) + kernels::softplus(-magnitude(x)); }
-  static constexpr auto slope(Wrt<0>, auto x, auto t, auto /*y*/) { return kernels::sigmoid(x) - t; }
+  static constexpr auto slope(Wrt<0>, auto x, auto t, auto /*y*/) { return apply<Sigmoid>(x) - t; }
   static constexpr auto slope(Wrt<1>, auto x, auto /*t*/, auto /*y*/) { return -x; }
 };
 
@@ -32,6 +35,14 @@ struct CrossEntropy {
   template <class Labels>
   static constexpr auto saved(auto /*scores*/, Labels /*labels*/, Shape<> /*ignored*/, Shape<> /*smoothing*/) {
     return Shape<2, Labels::size>{};
+  }
+
+  template <class Scores, class Labels>
+  static constexpr auto plain(Scores scores, Labels labels, auto ignored, auto smoothing) {
+    const auto losses = -log_softmax(scores);
+    const auto chosen = constgrad::equal(positions(scores), reshape(labels, detail::Appended<ShapeOf<Labels>, 1>{}));
+    const auto smoothed = where(smoothing > 0, smoothing * mean<-1>(losses), 0);
+    return where(labels != ignored, (1 - smoothing) * sum<-1>(where(chosen, losses, 0)) + smoothed, 0);
   }
 
   template <class Y, class Scores>

@@ -27,7 +27,7 @@ namespace op {
 /// The mask is a function of the key, the stream and the position, so backward makes it again instead of storing it.
 struct Dropout {
   static constexpr std::string_view name = "dropout";
-  static constexpr OpTraits traits{.reads_result = false, .writes_once = true, .unread_operands = 1};
+  static constexpr OpTraits traits{.reads_result = false, .writes_once = true, .unread_operands = 1, .addends = 1};
 
   template <class S>
   static constexpr S shape(S /*x*/, Shape<2> /*key*/, Shape<> /*probability*/, Shape<> /*stream*/) { return {}; }

@@ -32,33 +32,29 @@ struct Sqrt {
   static constexpr auto slope(auto /*x*/, auto y) { return 0.5 / y; }
 };
 
-struct Sin {
-  static constexpr std::string_view name = "sin";
+template <bool Cosine>
+struct Wave {
+  static constexpr std::string_view name = Cosine ? "cos" : "sin";
   static constexpr OpTraits traits{.reads_result = false};
-  static constexpr auto value(auto x) { return kernels::sine<false>(x); }
-  static constexpr auto slope(auto x, auto /*y*/) { return kernels::sine<true>(x); }
+  static constexpr auto value(auto x) { return kernels::sine<Cosine>(x); }
+  static constexpr auto slope(auto x, auto /*y*/) { return apply<Wave<!Cosine>>(x) * (Cosine ? -1 : 1); }
 };
-
-struct Cos {
-  static constexpr std::string_view name = "cos";
-  static constexpr OpTraits traits{.reads_result = false};
-  static constexpr auto value(auto x) { return kernels::sine<true>(x); }
-  static constexpr auto slope(auto x, auto /*y*/) { return -kernels::sine<false>(x); }
-};
+using Sin = Wave<false>;
+using Cos = Wave<true>;
 
 struct Pow {
   static constexpr std::string_view name = "pow";
   static constexpr auto value(auto x, auto n) { return kernels::pow(x, n); }
-  static constexpr auto slope(Wrt<0>, auto x, auto n, auto /*y*/) { return n * kernels::pow(x, select(n == 0, 0, n - 1)); }
-  static constexpr auto slope(Wrt<1>, auto x, auto n, auto y) { return y * kernels::log(select(x == 0 && n >= 0, 1, x)); }
+  static constexpr auto slope(Wrt<0>, auto x, auto n, auto /*y*/) { return n * apply<Pow>(x, select(n == 0, 0, n - 1)); }
+  static constexpr auto slope(Wrt<1>, auto x, auto n, auto y) { return y * apply<Log>(select(x == 0 && n >= 0, 1, x)); }
 };
 
 /// A power by multiplications alone. The exponent is a literal, the same in every lane.
 struct IntegerPow {
   static constexpr std::string_view name = "pow";
-  static constexpr OpTraits traits{.reads_result = false};
+  static constexpr OpTraits traits{.reads_result = false, .fixed_operands = 2};
   static constexpr auto value(auto x, auto n) { return kernels::integer_power(x, static_cast<long>(n.first())); }
-  static constexpr auto slope(Wrt<0>, auto x, auto n, auto /*y*/) { return n * value(x, select(n == 0, 0, n - 1)); }
+  static constexpr auto slope(Wrt<0>, auto x, auto n, auto /*y*/) { return n * apply<IntegerPow>(x, select(n == 0, 0, n - 1)); }
 };
 
 }  // namespace op

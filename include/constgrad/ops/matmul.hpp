@@ -13,10 +13,10 @@
 namespace constgrad {
 namespace detail {
 
-/// C = A B and its gradients, for dense matrices. B is stored [columns, depth] if `Transposed`.
-template <std::size_t Rows, std::size_t Columns, std::size_t Depth, bool Transposed>
+/// C = A B and its gradients. B is stored [columns, depth] if `Transposed`, and else its rows are `Stride` apart.
+template <std::size_t Rows, std::size_t Columns, std::size_t Depth, bool Transposed, std::size_t Stride = Columns>
 struct DenseProduct {
-  static constexpr kernels::Strides b = Transposed ? kernels::Strides{1, Depth} : kernels::Strides{Columns, 1};
+  static constexpr kernels::Strides b = Transposed ? kernels::Strides{1, Depth} : kernels::Strides{Stride, 1};
 
   template <kernels::Start Start, class T>
   CONSTGRAD_INLINE static constexpr void forward(T* c, const T* x, const T* w, const std::type_identity_t<T>* bias = nullptr) {
@@ -38,7 +38,7 @@ struct DenseProduct {
     if constexpr (Sink::wanted) {
       constexpr std::size_t rows = Transposed ? Columns : Depth;
       constexpr std::size_t columns = Transposed ? Depth : Columns;
-      constexpr kernels::Product product{rows, columns, Rows, {1, rows}, {columns, 1}, columns, kernels::start_for(Sink::mode)};
+      constexpr kernels::Product product{rows, columns, Rows, {1, rows}, {columns, 1}, Transposed ? columns : Stride, kernels::start_for(Sink::mode)};
       kernels::matmul<product>(db.data() + start, Transposed ? dc : x, Transposed ? x : dc);
     }
   }
@@ -49,18 +49,21 @@ struct DenseProduct {
 namespace op {
 
 /// x W + bias: [..., In], [In, Out], [Out] -> [..., Out]. The bias is optional; W is [Out, In] if `Transposed`.
-template <bool Transposed>
+/// If `Count` is not zero, only that many outputs from `First` on are computed.
+template <bool Transposed, std::size_t First = 0, std::size_t Count = 0>
 struct Affine {
   static constexpr std::string_view name = Transposed ? "linear" : "affine";
-  static constexpr OpTraits traits{.reads_result = false, .writes_once = true};
+  static constexpr OpTraits traits{.reads_result = false, .writes_once = true, .factors = 3, .addends = 4};
 
   template <class W>
   static constexpr std::size_t inputs = W::extent(Transposed ? 1 : 0);
   template <class W>
-  static constexpr std::size_t outputs = W::extent(Transposed ? 0 : 1);
+  static constexpr std::size_t all_outputs = W::extent(Transposed ? 0 : 1);
+  template <class W>
+  static constexpr std::size_t outputs = Count == 0 ? all_outputs<W> : Count;
 
   template <class X, class W, class... Bias>
-    requires(W::rank == 2 && (std::is_same_v<Bias, Shape<outputs<W>>> && ...))
+    requires(W::rank == 2 && First + Count <= all_outputs<W> && (std::is_same_v<Bias, Shape<all_outputs<W>>> && ...))
   static constexpr auto shape(X /*x*/, W /*weight*/, Bias... /*bias*/) {
     if constexpr (X::rank == 0 || X::extent(-1) != inputs<W>) {
       return mistake::InputWidth<expected<inputs<W>>, given<X::rank == 0 ? 0 : X::extent(-1)>>{};
@@ -72,29 +75,45 @@ struct Affine {
   static constexpr std::size_t multiply_adds(X /*x*/, W /*weight*/, auto... /*bias*/) { return X::size * outputs<W>; }
 
   template <class X, class W>
-  using Product = detail::DenseProduct<X::size() / inputs<typename W::Shape>, outputs<typename W::Shape>, inputs<typename W::Shape>, Transposed>;
-
-  template <class X, class W>
   static constexpr void forward(auto y, X x, W weight, auto... bias) {
     constexpr auto start = sizeof...(bias) == 0 ? kernels::Start::zero : kernels::Start::bias;
-    Product<X, W>::template forward<start>(y.data(), x.data(), weight.data(), bias.data()...);
+    Product<X, ShapeOf<W>>::template forward<start>(y.data(), x.data(), weight.data() + offset<W>, (bias.data() + First)...);
   }
   template <class X, class W>
   static constexpr void backward(auto dy, auto /*y*/, X x, W weight, auto dx, auto dweight) {
-    Product<X, W>::left_gradient(dx, 0, dy.data(), weight.data());
-    Product<X, W>::right_gradient(dweight, 0, dy.data(), x.data());
+    Product<X, ShapeOf<W>>::left_gradient(dx, 0, dy.data(), weight.data() + offset<W>);
+    Product<X, ShapeOf<W>>::right_gradient(for_range(dweight), offset<W>, dy.data(), x.data());
   }
-  template <class Y, class Bias, class Sink>
-  static constexpr void backward(Y dy, Y y, auto x, auto weight, Bias /*bias*/, auto dx, auto dweight, [[maybe_unused]] Sink dbias) {
+  template <class Y, class Sink>
+  static constexpr void backward(Y dy, Y y, auto x, auto weight, auto /*bias*/, auto dx, auto dweight, [[maybe_unused]] Sink dbias) {
     backward(dy, y, x, weight, dx, dweight);
-    if constexpr (Sink::wanted) kernels::sum_rows<Y::size() / Bias::size(), Bias::size(), Sink::mode>(dbias.data(), dy.data());
+    if constexpr (Sink::wanted) {
+      constexpr std::size_t width = detail::width_of<Y>;
+      const auto sink = for_range(dbias);
+      kernels::sum_rows<Y::size() / width, width, decltype(sink)::mode>(sink.data() + First, dy.data());
+    }
+  }
+
+ private:
+  template <class X, class W>
+  using Product = detail::DenseProduct<X::size() / inputs<W>, outputs<W>, inputs<W>, Transposed, all_outputs<W>>;
+  template <class W>
+  static constexpr std::size_t offset = First * (Transposed ? inputs<ShapeOf<W>> : 1);
+
+  /// Outside a range of outputs, the gradient is zero.
+  CONSTGRAD_INLINE static constexpr auto for_range(auto sink) {
+    if constexpr (Count == 0) {
+      return sink;
+    } else {
+      return sink.accumulating();
+    }
   }
 };
 
 /// [..., M, K], [..., K, N] -> [..., M, N], with the leading axes broadcast.
 struct MatMul {
   static constexpr std::string_view name = "matmul";
-  static constexpr OpTraits traits{.reads_result = false};
+  static constexpr OpTraits traits{.reads_result = false, .factors = 3};
 
   template <class S>
   using Batch = detail::Spliced<S, S::rank - 2, S::rank>;
@@ -105,7 +124,7 @@ struct MatMul {
   static constexpr auto shape(A /*a*/, B /*b*/) {
     using Leading = Batches<A, B>;
     if constexpr (is_shape<Leading>) {
-      return detail::Spliced<Leading, Leading::rank, Leading::rank, A::extent(-2), B::extent(-1)>{};
+      return detail::Appended<Leading, A::extent(-2), B::extent(-1)>{};
     } else {
       return mistake::Broadcast<typename A::template as<left>, typename B::template as<right>>{};
     }
@@ -191,14 +210,15 @@ constexpr auto matmul([[maybe_unused]] const A& a, [[maybe_unused]] const B& b) 
   }
 }
 
-/// x W^T + bias, with W as [Out, In] like PyTorch's `linear`. The bias is optional.
-template <TensorLike W, TensorLike... Bias>
+/// x W^T + bias, with W as [Out, In] like PyTorch's `linear`. The bias is optional. `linear<First, Count>` gives only
+/// that range of the outputs.
+template <std::size_t First = 0, std::size_t Count = 0, TensorLike W, TensorLike... Bias>
   requires(sizeof...(Bias) <= 1)
 constexpr auto linear(const TensorLike auto& x, const W& weight, const Bias&... bias) {
   if constexpr (requires { weight.transposed(); }) {
-    return apply<op::Affine<false>>(x, weight.transposed(), bias...);
+    return apply<op::Affine<false, First, Count>>(x, weight.transposed(), bias...);
   } else {
-    return apply<op::Affine<true>>(x, weight, bias...);
+    return apply<op::Affine<true, First, Count>>(x, weight, bias...);
   }
 }
 

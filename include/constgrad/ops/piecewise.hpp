@@ -14,13 +14,12 @@ struct Abs {
   static constexpr std::string_view name = "abs";
   static constexpr OpTraits traits{.cheap = true, .reads_result = false};
   static constexpr auto value(auto x) { return magnitude(x); }
-  static constexpr auto slope(auto x, auto /*y*/) { return select(x > 0, 1, select(x < 0, -1, decltype(x)(0))); }
+  static constexpr auto slope(auto x, auto /*y*/) { return select(x > 0, 1, select(x < 0, -1, 0)); }
 };
 
 /// The slope for the operand that `loses` says is not chosen. A tie splits the gradient.
-template <class Pack>
-constexpr Gated<Pack> share(typename Pack::Mask loses, Pack a, Pack b) {
-  return {!loses, select(a == b, 0.5, Pack(1))};
+constexpr auto share(auto loses, auto a, auto b) {
+  return Gated{!loses, select(a == b, 0.5, 1)};
 }
 
 struct Maximum {
@@ -51,9 +50,8 @@ struct Clamp {
 
 struct Where {
   static constexpr std::string_view name = "where";
-  static constexpr OpTraits traits{.reads_result = false, .accepts_integers = true};
+  static constexpr OpTraits traits{.reads_result = false, .accepts_integers = true, .fixed_operands = 1};
   static constexpr auto value(auto condition, auto a, auto b) { return select(condition == 0, b, a); }
-  static constexpr auto slope(Wrt<0>, auto /*condition*/, auto /*a*/, auto /*b*/, auto /*y*/) { return 0; }
   static constexpr auto slope(Wrt<1>, auto condition, auto /*a*/, auto /*b*/, auto /*y*/) { return condition != 0; }
   static constexpr auto slope(Wrt<2>, auto condition, auto /*a*/, auto /*b*/, auto /*y*/) { return condition == 0; }
 };
@@ -61,8 +59,7 @@ struct Where {
 /// A comparison gives 1 or 0 in its operands' type.
 struct Comparison {
   static constexpr OpTraits traits{.cheap = true, .differentiable = false, .accepts_integers = true};
-  template <class T, std::size_t Width>
-  static constexpr auto number(simd::Mask<T, Width> holds) { return select(holds, 1, simd::Pack<T, Width>(0)); }
+  static constexpr auto number(auto holds) { return select(holds, 1, 0); }
 };
 struct Less : Comparison {
   static constexpr std::string_view name = "<";
@@ -97,7 +94,7 @@ constexpr auto where(const Operand auto& condition, const Operand auto& a, const
 /// The same inside an operation's rules, where a comparison gives a mask.
 template <class T, std::size_t Width>
 constexpr auto where(simd::Mask<T, Width> condition, const Operand auto& a, const Operand auto& b) {
-  return select(condition, simd::Pack<T, Width>(a), b);
+  return select(condition, a, b);
 }
 
 constexpr auto equal(const Operand auto& a, const Operand auto& b) { return apply<op::Equal>(a, b); }
@@ -123,5 +120,17 @@ constexpr auto operator==(const A& a, const B& b) { return constgrad::equal(a, b
 template <class A, class B>
   requires OperandPair<A, B> && (Traced<A> || Traced<B>)
 constexpr auto operator!=(const A& a, const B& b) { return constgrad::not_equal(a, b); }
+
+template <class A, class B>
+  requires OperandPair<A, B>
+constexpr auto operator&&(const A& a, const B& b) { return where(a, not_equal(b, 0), 0); }
+template <class A, class B>
+  requires OperandPair<A, B>
+constexpr auto operator||(const A& a, const B& b) { return where(a, 1, not_equal(b, 0)); }
+constexpr auto operator!(const TensorLike auto& x) { return constgrad::equal(x, 0); }
+
+// With these two, a derivative rule that is written for packs also runs on traced values, for higher derivatives.
+constexpr auto select(const Traced auto& condition, const Operand auto& a, const Operand auto& b) { return where(condition, a, b); }
+constexpr auto fma(const Traced auto& a, const Operand auto& b, const Operand auto& c) { return (a * b) + c; }
 
 }  // namespace constgrad

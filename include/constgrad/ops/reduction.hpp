@@ -77,7 +77,7 @@ struct Reduction {
 template <int Axis, bool Keep>
 struct Sum : Reduction<Axis, Keep> {
   static constexpr std::string_view name = "sum";
-  static constexpr OpTraits traits{.reads_operands = false, .reads_result = false, .writes_once = true};
+  static constexpr OpTraits traits{.reads_operands = false, .reads_result = false, .writes_once = true, .addends = 1};
 
   template <class X>
   static constexpr void forward(auto y, X x) {
@@ -112,6 +112,12 @@ struct Max : Reduction<Axis, Keep> {
     });
   }
 
+  /// The mean of the largest elements; choosing them has no derivative.
+  static constexpr auto plain(auto x) {
+    const auto chosen = constgrad::equal(x, apply<Max<Axis, true>>(stop_gradient(x)));
+    return apply<Sum<Axis, Keep>>(where(chosen, x, 0)) / apply<Sum<Axis, Keep>>(chosen);
+  }
+
  private:
   struct KeepingNaN : kernels::Larger {
     constexpr auto operator()(auto a, auto b) const { return Maximum::value(a, b); }
@@ -144,6 +150,28 @@ constexpr auto flattened(const X& x) {
 constexpr auto sum(const Operand auto& x) { return sum<0>(detail::flattened(x)); }
 constexpr auto max(const Operand auto& x) { return max<0>(detail::flattened(x)); }
 constexpr auto mean(const Operand auto& x) { return mean<0>(detail::flattened(x)); }
+
+/// `x` repeated to a shape that it broadcasts to.
+template <AnyShape To, Traced X>
+constexpr auto broadcast_to(const X& x) {
+  if constexpr (ShapeOf<X>::size == To::size) {
+    return reshape(x, To{});
+  } else {
+    return x + typename To::template of<Value, typename X::value_type>(0);
+  }
+}
+
+/// The reverse: `x` summed over the axes along which `To` broadcasts to it.
+template <AnyShape To, int Axis = -1, Traced X>
+constexpr auto sum_to(const X& x) {
+  if constexpr (ShapeOf<X>::size == To::size) {
+    return reshape(x, To{});
+  } else if constexpr (To::extent(Axis) == ShapeOf<X>::extent(Axis)) {
+    return sum_to<To, Axis - 1>(x);
+  } else {
+    return sum_to<To, Axis - 1>(sum<Axis, keep_axis>(x));
+  }
+}
 
 /// The row-major position of the first largest element.
 template <Data X>

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <string_view>
 #include <type_traits>
 
@@ -21,7 +22,7 @@ using Carrier = std::conditional_t<Real<typename View::value_type>, typename Vie
 namespace op {
 
 /// The traits of an operation that only moves numbers.
-inline constexpr OpTraits moves{.reads_operands = false, .reads_result = false, .accepts_integers = true, .writes_once = true};
+inline constexpr OpTraits moves{.reads_operands = false, .reads_result = false, .accepts_integers = true, .writes_once = true, .addends = ~std::uint64_t{0}};
 
 /// Exchanges two axes.
 template <int First, int Second>

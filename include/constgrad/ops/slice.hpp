@@ -17,7 +17,7 @@ template <int Axis, std::size_t Begin, std::size_t End, std::size_t Step>
 struct Slice {
   static constexpr std::string_view name = "slice";
   static constexpr std::array<long, 4> details{Axis, Begin, End, Step};
-  static constexpr OpTraits traits{.reads_operands = false, .reads_result = false, .accepts_integers = true};
+  static constexpr OpTraits traits{.reads_operands = false, .reads_result = false, .accepts_integers = true, .addends = 1};
 
   template <class S>
   static constexpr auto shape(S /*x*/) {
@@ -54,7 +54,7 @@ struct Slice {
 /// x[index]. The index is a literal operand, so a loop over it needs one kernel.
 struct Select {
   static constexpr std::string_view name = "select";
-  static constexpr OpTraits traits{.reads_result = false, .accepts_integers = true, .unread_operands = 1};
+  static constexpr OpTraits traits{.reads_result = false, .accepts_integers = true, .unread_operands = 1, .addends = 1};
 
   template <class S>
   static constexpr auto shape(S /*x*/, Shape<> /*index*/) {
@@ -141,6 +141,20 @@ constexpr auto detail::select_row(const X& x, std::size_t index) {
 template <int Axis, std::size_t Begin, std::size_t End, std::size_t Step = 1>
 constexpr auto slice(const TensorLike auto& x) {
   return apply<op::Slice<Axis, Begin, End, Step>>(x);
+}
+
+/// Part `Index` of `Count` equal parts along an axis.
+template <std::size_t Index, std::size_t Count, int Axis = -1, TensorLike X>
+  requires(Index < Count)
+constexpr auto part(const X& x) {
+  constexpr std::size_t extent = ShapeOf<X>::extent(Axis);
+  if constexpr (Count == 1) {
+    return x;
+  } else if constexpr (extent % Count != 0) {
+    return reject<mistake::Reshape<typename ShapeOf<X>::template as<given>, target<Count, extent / Count>>, X>();
+  } else {
+    return slice<Axis, Index * extent / Count, (Index + 1) * extent / Count>(x);
+  }
 }
 
 /// Joins up to 64 tensors along an axis that they all have.

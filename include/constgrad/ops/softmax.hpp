@@ -6,6 +6,8 @@
 
 #include "constgrad/expr/apply.hpp"
 #include "constgrad/kernels/softmax.hpp"
+#include "constgrad/ops/elementary.hpp"
+#include "constgrad/ops/reduction.hpp"
 #include "constgrad/ops/reshape.hpp"
 
 namespace constgrad {
@@ -27,6 +29,8 @@ struct RowWise {
   template <class X>
   static constexpr std::size_t length = X::Shape::extent(-1);
 
+  static constexpr auto below_peak(auto x) { return x - max<-1, keep_axis>(stop_gradient(x)); }
+
   /// Calls `body(start)` for each row.
   template <class X>
   CONSTGRAD_INLINE static constexpr void for_each_row(auto body) {
@@ -36,6 +40,10 @@ struct RowWise {
 
 struct Softmax : RowWise {
   static constexpr std::string_view name = "softmax";
+  static constexpr auto plain(auto x) {
+    const auto weights = constgrad::exp(below_peak(x));
+    return weights / sum<-1, keep_axis>(weights);
+  }
 
   template <class X>
   static constexpr void forward(auto y, X x) {
@@ -51,6 +59,10 @@ struct Softmax : RowWise {
 
 struct LogSoftmax : RowWise {
   static constexpr std::string_view name = "log_softmax";
+  static constexpr auto plain(auto x) {
+    const auto shifted = below_peak(x);
+    return shifted - constgrad::log(sum<-1, keep_axis>(constgrad::exp(shifted)));
+  }
 
   template <class X>
   static constexpr void forward(auto y, X x) {

@@ -27,7 +27,7 @@ struct OptimizerState;
 /// room for one more multiplication by a small factor.
 template <simd::AnyPack Pack>
 CONSTGRAD_INLINE constexpr Pack flushed(Pack x) {
-  return select(magnitude(x) < std::numeric_limits<typename Pack::value_type>::min() * 0x1p20F, 0, x);
+  return select(magnitude(x) < std::numeric_limits<typename Pack::value_type>::min() * (1 << 20), 0, x);
 }
 
 template <std::size_t Count, std::size_t Moments, class Update, class T>

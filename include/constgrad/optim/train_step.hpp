@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <limits>
 #include <type_traits>
 
 #include "constgrad/autograd/gradient.hpp"
@@ -26,12 +25,12 @@ struct StepMemory {
 template <class Trace, class T, class M, class O, class... X>
 CONSTGRAD_INLINE constexpr T run_step(T* workspace, M& model, O& optimizer, const X&... x) {
   T loss{};
-  auto frame = frame_for(workspace, &loss, model, x...);
+  auto frame = frame_for(workspace, std::array{&loss}, model, x...);
   for_each_trainable<M>([&](std::size_t /*count*/, std::size_t tensor, std::size_t offset) CONSTGRAD_LAMBDA {
     frame.gradients[tensor] = workspace + StepMemory<Trace, M>::gradient_start + offset;
   });
   Program<Trace, GradientsOf<false, 0>>::run(frame);
-  return optimizer.step_at(model, frame.gradients.data(), loss) ? loss : std::numeric_limits<T>::quiet_NaN();
+  return optimizer.step_at(model, frame.gradients.data(), loss) ? loss : simd::not_a_number<T>();
 }
 
 template <class Trace, class M, class O>

@@ -24,6 +24,9 @@ constexpr std::size_t width_for(std::size_t count) {
   return count * sizeof(T) < 16 ? 16 / sizeof(T) : std::bit_ceil(count);
 }
 
+template <class T, std::size_t Width>
+struct Pack;
+
 /// A truth value for each lane.
 template <class T, std::size_t Width>
 struct Mask {
@@ -82,7 +85,6 @@ struct Pack {
   CONSTGRAD_INLINE friend constexpr Mask operator==(Pack a, Pack b) { return {a.raw == b.raw}; }
   CONSTGRAD_INLINE friend constexpr Mask operator!=(Pack a, Pack b) { return !(a == b); }
 
-  CONSTGRAD_INLINE friend constexpr Pack select(Mask mask, Pack a, Pack b) { return Backend::select(mask.raw, a.raw, b.raw); }
   /// a * b + c
   CONSTGRAD_INLINE friend constexpr Pack fma(Pack a, Pack b, Pack c) { return Backend::fma(a.raw, b.raw, c.raw); }
   /// The larger of two numbers; with a NaN, either.
@@ -98,6 +100,11 @@ struct Pack {
   CONSTGRAD_INLINE friend constexpr Mask is_nan(Pack x) { return x != hidden(x); }
 };
 
+template <class T, std::size_t Width>
+CONSTGRAD_INLINE constexpr Pack<T, Width> select(Mask<T, Width> mask, std::type_identity_t<Pack<T, Width>> a, std::type_identity_t<Pack<T, Width>> b) {
+  return Backend<T, Width>::select(mask.raw, a.raw, b.raw);
+}
+
 template <class X>
 inline constexpr bool is_pack = false;
 template <class T, std::size_t Width>
@@ -106,17 +113,35 @@ inline constexpr bool is_pack<Pack<T, Width>> = true;
 template <class X>
 concept AnyPack = is_pack<X>;
 
-/// Reads the bits, so it also works under -ffast-math.
+// -ffast-math promises the compiler that infinities and NaNs do not exist. So they are made and recognised as hidden bits.
+
+template <class T>
+inline constexpr Word<T> exponent_bits = (Pack<T, 1>::sign_bit - 1) & ~((Word<T>{1} << (std::numeric_limits<T>::digits - 1)) - 1);
+
+template <class Bits>
+CONSTGRAD_INLINE constexpr Bits hidden_bits(Bits bits) {
+  if (!std::is_constant_evaluated()) detail::hide(bits);
+  return bits;
+}
+
+template <class T>
+CONSTGRAD_INLINE constexpr T positive_infinity() {
+  return std::bit_cast<T>(hidden_bits(exponent_bits<T>));
+}
+
+template <class T>
+CONSTGRAD_INLINE constexpr T not_a_number() {
+  return std::bit_cast<T>(hidden_bits(exponent_bits<T> | (exponent_bits<T> >> 1U)));
+}
+
 template <class T>
 CONSTGRAD_INLINE constexpr bool is_finite(T x) {
-  constexpr auto exponent = ((Pack<T, 1>::sign_bit - 1) >> (std::numeric_limits<T>::digits - 1))
-                            << (std::numeric_limits<T>::digits - 1);
-  return (hidden(Pack<T, 1>(x)).words() & exponent) != exponent;
+  return (hidden_bits(std::bit_cast<Word<T>>(x)) & exponent_bits<T>) != exponent_bits<T>;
 }
 
 template <class T>
 CONSTGRAD_INLINE constexpr bool is_infinite(T x) {
-  return !is_finite(x) && (hidden(Pack<T, 1>(x)).words() << (8 * sizeof(T) + 1 - std::numeric_limits<T>::digits)) == 0;
+  return (hidden_bits(std::bit_cast<Word<T>>(x)) & ~Pack<T, 1>::sign_bit) == exponent_bits<T>;
 }
 
 }  // namespace constgrad::simd

@@ -74,12 +74,12 @@ struct Backend {
     return x;
   }
   CONSTGRAD_INLINE static Numbers fma(Numbers a, Numbers b, Numbers c) {
-    // xsimd 8 has no fused instruction for AVX-512. As one expression on the registers, compilers fuse it.
-    if constexpr (sizeof(Numbers) == 64) {
-      return (a.data * b.data) + c.data;
-    } else {
-      return xsimd::fma(a, b, c);
-    }
+#if defined(__AVX512F__)
+    // xsimd 8 has no fused instruction for AVX-512.
+    if constexpr (sizeof(Numbers) == 64 && sizeof(T) == 4) return _mm512_fmadd_ps(a, b, c);
+    if constexpr (sizeof(Numbers) == 64 && sizeof(T) == 8) return _mm512_fmadd_pd(a, b, c);
+#endif
+    return xsimd::fma(a, b, c);
   }
 };
 

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
-#include <limits>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -70,7 +69,7 @@ class Batches {
     };
     if (!split.sums) scan_tensors(gradient_, scale);
     const bool taken = optimizer.step_at(model, addresses(std::as_const(gradient_)).data(), static_cast<T>(mean));
-    return taken ? split.as_batch(mean) : std::numeric_limits<double>::quiet_NaN();
+    return taken ? split.as_batch(mean) : simd::not_a_number<double>();
   }
 
   /// Without dropout.

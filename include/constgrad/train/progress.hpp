@@ -27,6 +27,12 @@ class Progress {
     if (on_terminal_ && done_ >= next_look_) show(loss);
   }
 
+  /// Counts work that an earlier run did.
+  void skip(std::uint64_t count) {
+    first_ += count;
+    done_ += count;
+  }
+
   /// A line that stays.
   void print(const std::string& line) {
     if (stream_ == nullptr) return;

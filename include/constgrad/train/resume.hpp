@@ -2,7 +2,6 @@
 #pragma once
 
 #include <filesystem>
-#include <limits>
 #include <nlohmann/json.hpp>
 #include <string>
 
@@ -25,7 +24,7 @@ inline std::string history_text(const History& history) {
 
 inline History history_from(const safetensors::Source& source, const safetensors::Header& header) {
   // JSON has null in place of numbers that are not finite.
-  const auto real = [](const nlohmann::json& json) { return json.is_null() ? std::numeric_limits<double>::quiet_NaN() : json.get<double>(); };
+  const auto real = [](const nlohmann::json& json) { return json.is_null() ? simd::not_a_number<double>() : json.get<double>(); };
   History history;
   try {
     for (const auto& json : nlohmann::json::parse(header.metadata.at(history_key))) {

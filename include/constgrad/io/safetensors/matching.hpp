@@ -160,7 +160,7 @@ class Matcher {
     for (const auto& [place, names] : places) {
       if (names.first == names.second || (!whole && (names.first.empty() || names.second.empty()))) continue;
       const auto text = [](const std::string& name) { return name.empty() ? "none" : in_quotes(name); };
-      problems.push_back("activation at " + in_quotes(place) + ": the model has " + text(names.first) + ", the file " + text(names.second));
+      problems.push_back("activation or setting at " + in_quotes(place) + ": the model has " + text(names.first) + ", the file " + text(names.second));
     }
   }
 

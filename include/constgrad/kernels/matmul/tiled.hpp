@@ -38,6 +38,8 @@ class Tile {
     for (std::size_t k = 0; k < whole; k += unrolled) {
       CONSTGRAD_UNROLL
       for (std::size_t u = 0; u < unrolled; ++u) {
+        // When each term of A is on a page of its own, the processor cannot foresee what the next tiles need.
+        if constexpr (A.row == 1 && A.column * sizeof(T) >= 4096) detail::prefetch(a + ((k + u) * A.column), detail::cache_line);
         add_term<A.row>(sums + (u % chains * Rows), a + ((k + u) * A.column), b + ((k + u) * BRow));
       }
     }
@@ -135,25 +137,27 @@ CONSTGRAD_INLINE void tiled_product(T* c, const T* a, const T* b, const T* start
   constexpr Tiling<T> tiling(P);
   constexpr std::size_t block = tiling.depth;
   constexpr std::size_t columns = simd::native_width<T> == 1 && P.b.column != 1 ? 1 : tiling.columns;
-  for_each_block<P.columns, columns>([&]<std::size_t Columns>(Constant<Columns>, std::size_t j) {
-    for (std::size_t k = 0; k < P.depth; k += block) {
-      const bool whole = P.depth % block == 0 || k + block <= P.depth;
-      const std::size_t depth = whole ? block : P.depth % block;
-      const T* const source = b + P.b.at(k, j);
-      if constexpr (tiling.copies_panel) {
-        constexpr std::size_t stride = divide_up(Columns, simd::width_for<T>(Columns)) * simd::width_for<T>(Columns);
-        alignas(simd::register_bytes) T panel[block * stride];
-        if (whole) {
-          copy_panel<P.b, block, Columns, stride>(panel, source);
-        } else if constexpr (P.depth % block != 0) {
-          copy_panel<P.b, P.depth % block, Columns, stride>(panel, source);
-        }
-        panel_product<P, Columns, stride>(c + j, a + (k * P.a.column), panel, depth, k == 0, start + j);
-      } else {
-        panel_product<P, Columns, P.b.row>(c + j, a + (k * P.a.column), source, depth, k == 0, start + j);
+  const auto multiply_panel = [&]<std::size_t Columns>(Constant<Columns>, std::size_t j, std::size_t k) CONSTGRAD_LAMBDA {
+    const bool whole = P.depth % block == 0 || k + block <= P.depth;
+    const std::size_t depth = whole ? block : P.depth % block;
+    const T* const source = b + P.b.at(k, j);
+    if constexpr (tiling.copies_panel) {
+      constexpr std::size_t stride = divide_up(Columns, simd::width_for<T>(Columns)) * simd::width_for<T>(Columns);
+      alignas(simd::register_bytes) T panel[block * stride];
+      if (whole) {
+        copy_panel<P.b, block, Columns, stride>(panel, source);
+      } else if constexpr (P.depth % block != 0) {
+        copy_panel<P.b, P.depth % block, Columns, stride>(panel, source);
       }
+      panel_product<P, Columns, stride>(c + j, a + (k * P.a.column), panel, depth, k == 0, start + j);
+    } else {
+      panel_product<P, Columns, P.b.row>(c + j, a + (k * P.a.column), source, depth, k == 0, start + j);
     }
-  });
+  };
+  // B is read row after row, and each block of A is used for all panels while it is in the cache.
+  for (std::size_t k = 0; k < P.depth; k += block) {
+    for_each_block<P.columns, columns>([&](auto count, std::size_t j) { multiply_panel(count, j, k); });
+  }
 }
 
 }  // namespace constgrad::kernels

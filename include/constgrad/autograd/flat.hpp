@@ -1,0 +1,110 @@
+// The tensors of arguments as one list of values, in the order of a trace's inputs.
+#pragma once
+
+#include <boost/hana/basic_tuple.hpp>
+#include <cstddef>
+#include <type_traits>
+
+#include "constgrad/expr/trace.hpp"
+
+namespace constgrad::detail {
+
+template <class... X>
+constexpr auto input_leaves(List<X...> parts);
+
+template <class X, std::size_t Count>
+constexpr auto repeated_leaves() {
+  if constexpr (Count == 0) {
+    return List<>{};
+  } else {
+    return decltype(input_leaves(member_types<X>()) + repeated_leaves<X, Count - 1>()){};
+  }
+}
+
+template <class X>
+constexpr auto leaves_in() {
+  if constexpr (requires(const X& x) { x.transposed(); }) {
+    return leaves_in<std::remove_cvref_t<decltype(std::declval<X>().transposed())>>();
+  } else if constexpr (Traced<X>) {
+    return List<typename X::Shape::template of<Leaf, Plain<typename X::value_type>>>{};
+  } else {
+    return repeated_leaves<X, repeats<X>>();
+  }
+}
+
+/// The type of each input of a trace on these placeholders. A matrix counts as it is stored.
+template <class... X>
+constexpr auto input_leaves(List<X...> /*parts*/) {
+  return decltype((List<>{} + ... + leaves_in<X>())){};
+}
+
+/// Writes the source of each tensor in a traced argument.
+template <class X>
+constexpr void list_sources(const X& x, Source*& next) {
+  if constexpr (Model<X>) {
+    const auto note = [&]<class P>(const P& tensor) { *next++ = {tensor.tape(), tensor.slot()}; };
+    scan_tensors(x, note);
+  } else {
+    *next++ = x.cut();
+  }
+}
+
+/// An argument of a function that is traced within another: numbers and tensors become values of the outer trace.
+template <class T, class X>
+constexpr decltype(auto) as_inner(const X& x, [[maybe_unused]] Tape* tape) {
+  if constexpr (Model<X>) {
+    return (x);
+  } else if constexpr (requires { typename X::Untagged; }) {
+    return X(x);
+  } else {
+    return named(lift<std::conditional_t<std::is_integral_v<X>, X, T>>(x, tape));
+  }
+}
+
+/// Its placeholder in the inner trace, where a probe is an ordinary value.
+template <class X>
+struct InnerPlaceholder {
+  using type = X;
+};
+template <class T, std::size_t... Sizes>
+struct InnerPlaceholder<Value<T, Sizes...>> {
+  using type = Value<Plain<T>, Sizes...>;
+};
+template <class Tag, class X>
+struct InnerPlaceholder<Tagged<Tag, X>> {
+  using type = Tagged<Tag, typename InnerPlaceholder<X>::type>;
+};
+
+/// A function and its arguments, seen from the trace that it is called in.
+template <class F, class... X>
+struct InnerCall {
+  using T = Plain<CommonElement<typename PlaceholderFor<std::conditional_t<std::is_arithmetic_v<X>, int, X>>::Element..., double>>;
+  template <class Argument>
+  using Placeholder = typename InnerPlaceholder<std::remove_cvref_t<decltype(as_inner<T>(std::declval<Argument>(), nullptr))>>::type;
+  using Trace = decltype(checked_trace<F, Placeholder<X>...>());
+  using Leaves = decltype(input_leaves(List<Placeholder<X>...>{}));
+
+  Source sources[length(Leaves{})];
+  Tape* tape = nullptr;
+
+  constexpr explicit InnerCall(const X&... x) {
+    Source* next = sources;
+    (list_sources(as_inner<T>(x, first_tape(x...)), next), ...);
+    for (const Source& source : sources) tape = tape != nullptr ? tape : source.tape;
+    if (tape == nullptr) this_operation_needs_an_operand_that_depends_on_an_argument();
+  }
+};
+
+/// The value that a leaf type and a source stand for.
+template <class L>
+constexpr auto value_at(Source source) {
+  return Expr<L>(source);
+}
+
+/// The same for a tensor operation, which must find a tape among its operands.
+template <class L>
+constexpr auto value_on(Tape* tape, Source source) {
+  return Expr<L>(Expr<L>(source).placed_on(*tape));
+}
+
+}  // namespace constgrad::detail

@@ -1,0 +1,164 @@
+// Choosing tokens: greedy, by temperature, among the top k, and by beam search. Nothing here allocates.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <functional>
+#include <span>
+#include <utility>
+
+#include "constgrad/core/input_error.hpp"
+#include "constgrad/core/random.hpp"
+#include "constgrad/ops/softmax.hpp"
+
+namespace constgrad {
+
+/// Something that gives scores for the next token, like `Decoder`.
+template <class D>
+concept TokenScorer = requires(D& decoder) {
+  requires Data<std::remove_cvref_t<decltype(decoder.feed(0))>>;
+  { decoder.length() } -> std::convertible_to<std::size_t>;
+  { D::context } -> std::convertible_to<std::size_t>;
+};
+
+struct Sampling {
+  double temperature = 1;  // 0 is greedy.
+  std::size_t top_k = 0;   // If positive, only the best k tokens, and those tied with the last of them.
+  int end = -1;            // The token that ends a sequence, if any.
+};
+
+/// Draws a token from softmax(scores / temperature).
+template <Data Scores>
+int sample(const Scores& scores, const Sampling& sampling, Random& random) {
+  using T = typename Scores::value_type;
+  if (!(sampling.temperature >= 0)) detail::reject_input("constgrad: the temperature is negative");
+  const T top = constgrad::max(scores);
+  if (!simd::is_finite(top)) detail::reject_input("constgrad: the scores are not finite");
+  if (static_cast<T>(sampling.temperature) == 0) return static_cast<int>(argmax(scores));
+  auto weights = constgrad::exp((scores - top) / sampling.temperature);
+  if (sampling.top_k > 0 && sampling.top_k < Scores::size()) {
+    decltype(weights) ranked = scores;
+    std::nth_element(ranked.begin(), &ranked[sampling.top_k - 1], ranked.end(), std::greater<>());
+    weights = where(scores >= ranked[sampling.top_k - 1], weights, 0);
+  }
+  double left = random.uniform<double>() * static_cast<double>(constgrad::sum(weights));
+  for (std::size_t token = 0; token < Scores::size(); ++token) {
+    if ((left -= static_cast<double>(weights[token])) < 0) return static_cast<int>(token);
+  }
+  return static_cast<int>(argmax(scores));  // Rounding left a remainder.
+}
+
+namespace detail {
+
+template <class D>
+void check_room(const D& decoder, std::size_t prompt, std::size_t output) {
+  if (prompt == 0) reject_input("constgrad: the prompt is empty. Give it at least a start token");
+  // The last token is chosen and not fed.
+  checked_index("the last position of prompt and output,", decoder.length() + prompt + (output == 0 ? 0 : output - 1) - 1, D::context);
+}
+
+}  // namespace detail
+
+/// Feeds the prompt, then fills `output` until it is full or the end token comes, which is not stored. Returns the part
+/// that was filled. If the two cannot fit the context it throws `std::out_of_range` before starting.
+template <TokenScorer D>
+std::span<int> generate(D& decoder, std::span<const int> prompt, std::span<int> output, const Sampling& sampling, Random& random) {
+  detail::check_room(decoder, prompt.size(), output.size());
+  for (const int token : prompt.first(prompt.size() - 1)) decoder.feed(token);
+  int token = prompt.back();
+  for (std::size_t count = 0; count < output.size(); ++count) {
+    token = sample(decoder.feed(token), sampling, random);
+    if (token == sampling.end) return output.first(count);
+    output[count] = token;
+  }
+  return output;
+}
+
+/// Keeps the `Beams` likeliest sequences at each step. It holds twice that many decoders, so keep it on the heap.
+template <TokenScorer D, std::size_t Beams>
+  requires(Beams > 0)
+class BeamSearch {
+ public:
+  explicit BeamSearch(const D& decoder) : BeamSearch(decoder, std::make_index_sequence<2 * Beams>{}) {}
+
+  /// Like `generate`, going on from where `start` is. The winner has the highest log-probability over length^`length_penalty`.
+  std::span<int> operator()(const D& start, std::span<const int> prompt, std::span<int> output, int end, double length_penalty = 1) {
+    detail::check_room(start, prompt.size(), output.size());
+    for (Beam& beam : beams_) beam.decoder = start;
+    for (const int token : prompt) beams_[0].decoder.feed(token);
+    beams_[0].score = 0;
+    Beam* live = &beams_[0];
+    Beam* next = &beams_[Beams];
+    std::size_t live_count = 1;
+    std::size_t finished = 0;
+    double best_score = 0;
+    std::span<int> best = output.first(0);
+    for (std::size_t length = 0; length < output.size() && live_count > 0 && finished < Beams; ++length) {
+      const bool last = length + 1 == output.size();
+      const std::size_t count = choose(std::span(live, live_count));
+      live_count = 0;
+      for (std::size_t rank = 0; rank < count && live_count < Beams; ++rank) {
+        const auto& [score, from, token] = choices_[rank];
+        if (token != end && !last) {
+          extend(next[live_count++], choices_[rank], length);
+        } else if (rank < Beams) {
+          const double normalized = score / constgrad::pow(static_cast<double>(length + 1), length_penalty);
+          if (finished++ > 0 && normalized <= best_score) continue;
+          best_score = normalized;
+          best = output.first(token == end ? length : length + 1);
+          std::copy_n(from->tokens.begin(), length, output.begin());
+          output[length] = token;
+        }
+      }
+      std::swap(live, next);
+    }
+    return best;
+  }
+
+ private:
+  struct Beam {
+    explicit Beam(const D& start) : decoder(start) {}
+    D decoder;
+    std::array<int, D::context> tokens{};
+    double score = 0;
+  };
+  struct Choice {
+    double score;
+    const Beam* from;
+    int token;
+  };
+
+  template <std::size_t... I>
+  BeamSearch(const D& decoder, std::index_sequence<I...> /*beams*/) : beams_{Beam((static_cast<void>(I), decoder))...} {}
+
+  /// Sorts the best continuations into `choices_`, and counts them. Each beam may end, hence twice as many as beams.
+  std::size_t choose(std::span<const Beam> live) {
+    std::size_t count = 0;
+    for (const Beam& beam : live) {
+      const auto scores = log_softmax(beam.decoder.scores());
+      for (std::size_t token = 0; token < scores.size(); ++token) {
+        const double score = beam.score + static_cast<double>(scores[token]);
+        if (count == choices_.size() && !(score > choices_.back().score)) continue;
+        std::size_t place = count < choices_.size() ? count++ : count - 1;
+        for (; place > 0 && choices_[place - 1].score < score; --place) choices_[place] = choices_[place - 1];
+        choices_[place] = {score, &beam, static_cast<int>(token)};
+      }
+    }
+    return count;
+  }
+
+  static void extend(Beam& beam, const Choice& choice, std::size_t length) {
+    beam.decoder.follow(choice.from->decoder);
+    beam.decoder.feed(choice.token);
+    std::copy_n(choice.from->tokens.begin(), length, beam.tokens.begin());
+    beam.tokens[length] = choice.token;
+    beam.score = choice.score;
+  }
+
+  std::array<Beam, 2 * Beams> beams_;
+  std::array<Choice, 2 * Beams> choices_{};
+};
+
+}  // namespace constgrad

@@ -1,0 +1,67 @@
+// Language models that predict each next token: tokens [..., Length] -> scores [..., Length, Vocabulary].
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+
+#include "constgrad/nn/embedding.hpp"
+#include "constgrad/nn/transformer.hpp"
+
+namespace constgrad {
+
+/// A table of scores for each token's successor.
+template <std::size_t Vocabulary, Real T = float>
+struct Bigram : Module<Bigram<Vocabulary, T>> {
+  BOOST_HANA_DEFINE_STRUCT(Bigram, (Parameter<T, Vocabulary, Vocabulary>, logits));
+  static constexpr std::size_t vocabulary = Vocabulary;
+
+  [[nodiscard]] constexpr auto forward(const auto& tokens, const auto&... /*extras*/) const { return embedding(logits, tokens); }
+  constexpr void reset_parameters(auto& initializer) { initializer.fill(logits, 0); }
+};
+
+struct GPTOptions : PreNorm {
+  using Activation = GELUTanh;
+  static constexpr bool tied_head = false;  // Score with the token embeddings, as GPT-2 does.
+};
+
+namespace detail {
+
+template <class T, std::size_t Vocabulary, std::size_t Width>
+struct OwnHead {
+  BOOST_HANA_DEFINE_STRUCT(OwnHead, (WeightMatrix<T, Vocabulary, Width>, weight));
+};
+
+}  // namespace detail
+
+/// A decoder-only transformer with learned positions. Extras: `padding`, `segments`, a dropout key.
+template <std::size_t Vocabulary, std::size_t Context, std::size_t Width, std::size_t Heads, std::size_t Layers, AnyTransformerOptions Options = GPTOptions>
+struct GPT : Module<GPT<Vocabulary, Context, Width, Heads, Layers, Options>> {
+  using T = typename Options::Number;
+  using Block = TransformerEncoderLayer<Width, Heads, 4 * Width, Options>;
+  using Head = std::conditional_t<Options::tied_head, Identity, detail::OwnHead<T, Vocabulary, Width>>;
+  BOOST_HANA_DEFINE_STRUCT(GPT, (Embedding<Vocabulary, Width, T>, wte), (Embedding<Context, Width, T>, wpe),
+                           (TransformerEncoder<Block, Layers, typename Block::Norm>, transformer), (Head, lm_head));
+  static constexpr std::size_t vocabulary = Vocabulary;
+  static constexpr std::size_t context = Context;
+  using CacheShape = Shape<Layers, Context, 2 * Width>;
+
+  template <class... Extras>
+  [[nodiscard]] constexpr auto forward(const auto& input, const Extras&... extras) const {
+    const auto tokens = detail::within_context<Context, Extras...>(input);
+    const auto x = wte(tokens) + wpe(detail::token_positions(tokens, extras...));
+    const auto h = transformer(detail::dropped<Options::dropout_percent>(x, extras...), causal, extras...);
+    if constexpr (Options::tied_head) {
+      return linear(h, wte.weight);
+    } else {
+      return linear(h, lm_head.weight);
+    }
+  }
+
+  /// Small embeddings, as in GPT-2: at unit variance they would drown what the layers add, and saturate a tied head.
+  constexpr void reset_parameters(auto& initializer) {
+    initializer.normal(wte.weight, static_cast<T>(0.02));
+    initializer.normal(wpe.weight, static_cast<T>(0.02));
+  }
+};
+
+}  // namespace constgrad

@@ -1,0 +1,123 @@
+// The optional arguments of attention and transformer layers. They may come in any order.
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+
+#include "constgrad/nn/module.hpp"
+#include "constgrad/ops/dropout.hpp"
+#include "constgrad/ops/piecewise.hpp"
+
+namespace constgrad {
+
+/// A position sees itself and earlier ones. It is a module without parameters, so that it can be an argument.
+struct Causal : Module<Causal> {
+  using tag = Causal;
+};
+inline constexpr Causal causal;
+
+namespace tag {
+struct Padding {};
+struct Segments {};
+struct MemoryPadding {};
+struct MemorySegments {};
+struct Decoding {};
+struct Key {};
+struct Nothing {
+  using tag = Nothing;
+};
+}  // namespace tag
+
+namespace detail {
+
+template <class Tag, class X>
+constexpr auto tagged(const X& x) {
+  if constexpr (Traced<X>) {
+    return Tagged<Tag, decltype(named(x))>{named(x)};
+  } else if constexpr (Data<X>) {
+    return Tagged<Tag, X>{x};
+  } else {
+    return x;
+  }
+}
+
+}  // namespace detail
+
+/// [..., Length], true or nonzero at the positions that nothing attends to: PyTorch's key padding mask.
+constexpr auto padding(const TensorLike auto& mask) { return detail::tagged<tag::Padding>(mask); }
+/// [..., Length], for several sequences packed into one: a position sees those with its own id. Ids are not negative.
+constexpr auto segments(const TensorLike auto& ids) { return detail::tagged<tag::Segments>(ids); }
+/// The same two for the other sequence in cross-attention.
+constexpr auto memory_padding(const TensorLike auto& mask) { return detail::tagged<tag::MemoryPadding>(mask); }
+constexpr auto memory_segments(const TensorLike auto& ids) { return detail::tagged<tag::MemorySegments>(ids); }
+
+namespace detail {
+
+template <class X>
+constexpr auto tag_of() {
+  if constexpr (requires { typename X::tag; }) {
+    return std::type_identity<typename X::tag>{};
+  } else {
+    return std::type_identity<std::conditional_t<std::is_same_v<Plain<ElementOf<X>>, DropoutKey::value_type> && std::is_same_v<ShapeOf<X>, DropoutKey::Shape>, tag::Key, void>>{};
+  }
+}
+template <class X>
+using TagOf = typename decltype(tag_of<X>())::type;
+
+template <class Tag, class... Extras>
+inline constexpr bool has_extra = (std::is_same_v<TagOf<Extras>, Tag> || ...);
+
+/// The extra with this tag, or else 0.
+template <class Tag>
+constexpr int extra() {
+  return 0;
+}
+template <class Tag, class First, class... Rest>
+constexpr auto extra([[maybe_unused]] const First& first, [[maybe_unused]] const Rest&... rest) {
+  if constexpr (!std::is_same_v<TagOf<First>, Tag>) {
+    return extra<Tag>(rest...);
+  } else if constexpr (requires { typename First::Untagged; }) {
+    return typename First::Untagged(static_cast<const typename First::Untagged&>(first));
+  } else {
+    return first;
+  }
+}
+
+/// An extra of an encoder-decoder model as its encoder sees it: the memory's masks are its own, and the target's are not.
+template <class Extra>
+constexpr auto for_source([[maybe_unused]] const Extra& given) {
+  using Tag = TagOf<Extra>;
+  if constexpr (std::is_same_v<Tag, tag::MemoryPadding>) {
+    return padding(extra<Tag>(given));
+  } else if constexpr (std::is_same_v<Tag, tag::MemorySegments>) {
+    return segments(extra<Tag>(given));
+  } else if constexpr (std::is_same_v<Tag, tag::Key> || std::is_void_v<Tag>) {
+    return given;
+  } else {
+    return tag::Nothing{};
+  }
+}
+
+/// Dropout, if the extras hold a key.
+template <unsigned Percent, class X, class... Extras>
+constexpr auto dropped(const X& x, [[maybe_unused]] const Extras&... extras) {
+  if constexpr (Percent > 0 && has_extra<tag::Key, Extras...>) {
+    return dropout(x, Percent / 100.0, extra<tag::Key>(extras...));
+  } else {
+    return x;
+  }
+}
+
+/// The group of each key: its segment, or -1 for padding, which no query belongs to.
+template <class Segments, class Padding, class... Extras>
+constexpr auto key_groups(const Extras&... extras) {
+  if constexpr (!has_extra<Padding, Extras...>) {
+    return extra<Segments>(extras...);
+  } else {
+    // Integer literals in a trace are stored as real numbers, so -1 survives an unsigned mask.
+    return where(extra<Padding>(extras...), -1, extra<Segments>(extras...));
+  }
+}
+
+}  // namespace detail
+}  // namespace constgrad
