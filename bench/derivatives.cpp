@@ -46,7 +46,8 @@ struct Physics : Drawn<example::Oscillator, 8, 64, 1> {
   cg::Adam<example::Oscillator> optimizer;
 
   double iterate(std::size_t i) {
-    return static_cast<double>(cg::train_step(example::oscillator_loss, problem.model, optimizer, cg::view<64, 1>(&problem.x(i % 8, 0, 0))));
+    return static_cast<double>(
+        cg::train_step(example::oscillator_loss, problem.model, optimizer, cg::view<64, 1>(&problem.x(i % 8, 0, 0))));
   }
 };
 

@@ -43,7 +43,8 @@ struct Collector : benchmark::BenchmarkReporter {
   bool ReportContext(const Context& /*context*/) override { return true; }
   void ReportRuns(const std::vector<Run>& runs) override {
     for (const Run& run : runs) {
-      if (run.run_type == Run::RT_Iteration) nanoseconds[run.run_name.function_name].push_back(run.GetAdjustedRealTime());
+      if (run.run_type == Run::RT_Iteration)
+        nanoseconds[run.run_name.function_name].push_back(run.GetAdjustedRealTime());
     }
   }
 
@@ -74,7 +75,8 @@ bool report(Collector& times) {
     for (const bench::Result& peer : peers) {
       if (peer.workload != own->workload) continue;
       const bool same = std::abs(peer.result - expected) <= (1e-2 * std::abs(expected)) + 1e-5;
-      std::printf("%-52s %-18s %14.1f %9.2fx", "", peer.contender.c_str(), peer.nanoseconds, peer.nanoseconds / times.median(*own));
+      std::printf("%-52s %-18s %14.1f %9.2fx", "", peer.contender.c_str(), peer.nanoseconds,
+                  peer.nanoseconds / times.median(*own));
       if (!same) std::printf("  DIFFERS: %g against %g", peer.result, expected);
       std::printf("\n");
       agree = agree && same;
@@ -97,7 +99,8 @@ int main(int argc, char** argv) {
   benchmark::Initialize(&count, arguments.data());
   if (benchmark::ReportUnrecognizedArguments(count, arguments.data())) return 2;
 
-  for (const bench::Entry& entry : bench::entries()) benchmark::RegisterBenchmark(name_of(entry).c_str(), time_entry, entry);
+  for (const bench::Entry& entry : bench::entries())
+    benchmark::RegisterBenchmark(name_of(entry).c_str(), time_entry, entry);
   Collector times;
   benchmark::RunSpecifiedBenchmarks(&times);
   flush_denormals(false);

@@ -31,7 +31,10 @@ inline std::vector<Result> run_python_peers(const std::vector<const Entry*>& our
     if (!entry->save) continue;
     const auto file = folder / std::to_string(problems.size());
     entry->save(file);
-    problems.push_back({{"workload", entry->workload}, {"kind", entry->python_problem}, {"file", file}, {"checked_iterations", entry->checked_iterations}});
+    problems.push_back({{"workload", entry->workload},
+                        {"kind", entry->python_problem},
+                        {"file", file},
+                        {"checked_iterations", entry->checked_iterations}});
   }
   std::ofstream(folder / "problems.json") << problems;
   setenv("BENCH_FOLDER", folder.c_str(), 1);
@@ -40,8 +43,10 @@ inline std::vector<Result> run_python_peers(const std::vector<const Entry*>& our
   std::vector<Result> results;
   for (const std::string framework : {"jax", "torch"}) {
     if (problems.empty()) break;
-    const std::string command = R"("${PYTHON:-python3}" "$BENCH_SCRIPTS/)" + framework + R"(_peer.py" "$BENCH_FOLDER/problems.json" >"$BENCH_FOLDER/results")";
-    if (std::system(command.c_str()) != 0) std::printf("No times from %s. docs/speed.md says how to install the peers.\n", framework.c_str());
+    const std::string command = R"("${PYTHON:-python3}" "$BENCH_SCRIPTS/)" + framework +
+                                R"(_peer.py" "$BENCH_FOLDER/problems.json" >"$BENCH_FOLDER/results")";
+    if (std::system(command.c_str()) != 0)
+      std::printf("No times from %s. docs/speed.md says how to install the peers.\n", framework.c_str());
     std::ifstream lines(folder / "results");
     for (std::string line; std::getline(lines, line);) {
       const auto row = nlohmann::json::parse(line);

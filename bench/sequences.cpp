@@ -79,11 +79,13 @@ struct ByHand : Stream<Cell, In, Hidden> {
 
 template <class Cell, std::size_t In, std::size_t Hidden>
 bool enter_stream() {
-  const std::string workload = std::string("stream ").append(Cell::name) + " " + std::to_string(In) + "-" + std::to_string(Hidden) + ", one sample";
-  return bench::enter<Ours<Cell, In, Hidden>>(workload, bench::ours) && bench::enter<ByHand<Cell, In, Hidden>>(workload, "Eigen by hand");
+  const std::string workload = std::string("stream ").append(Cell::name) + " " + std::to_string(In) + "-" +
+                               std::to_string(Hidden) + ", one sample";
+  return bench::enter<Ours<Cell, In, Hidden>>(workload, bench::ours) &&
+         bench::enter<ByHand<Cell, In, Hidden>>(workload, "Eigen by hand");
 }
 
-const bool entered = enter_stream<cg::cell::LSTM, 1, 40>() && enter_stream<cg::cell::GRU, 1, 40>() && enter_stream<cg::cell::LSTM, 6, 13>() &&
-                     enter_stream<cg::cell::GRU, 16, 64>();
+const bool entered = enter_stream<cg::cell::LSTM, 1, 40>() && enter_stream<cg::cell::GRU, 1, 40>() &&
+                     enter_stream<cg::cell::LSTM, 6, 13>() && enter_stream<cg::cell::GRU, 16, 64>();
 
 }  // namespace

@@ -39,7 +39,9 @@ template <std::size_t Rows>
 struct Fit : Images<Rows> {
   double iterate(std::size_t i) {
     const cg::Dataset data{cg::rows<784>(this->pixels), cg::rows<>(this->labels)};
-    return cg::fit<32>(loss, this->net, this->optimizer, data, {.epochs = 1, .seed = i, .progress = nullptr}).epochs[0].loss;
+    return cg::fit<32>(loss, this->net, this->optimizer, data, {.epochs = 1, .seed = i, .progress = nullptr})
+        .epochs[0]
+        .loss;
   }
 };
 
@@ -69,7 +71,8 @@ struct Predict : Images<1000> {
 
   double iterate(std::size_t /*i*/) {
     if (Batched) cg::predict(net, cg::rows<784>(pixels), scores);
-    for (std::size_t row = 0; !Batched && row < 1000; ++row) std::copy_n(net(cg::view<784>(&pixels[row * 784])).data(), 10, &scores[row * 10]);
+    for (std::size_t row = 0; !Batched && row < 1000; ++row)
+      std::copy_n(net(cg::view<784>(&pixels[row * 784])).data(), 10, &scores[row * 10]);
     return static_cast<double>(scores.back());
   }
 };
@@ -104,7 +107,8 @@ struct Read {
   double iterate(std::size_t /*i*/) {
     const std::size_t size = std::filesystem::file_size(file.path);
     const auto numbers = std::make_unique_for_overwrite<float[]>(size / 4);
-    std::ifstream(file.path, std::ios::binary).read(static_cast<char*>(static_cast<void*>(numbers.get())), static_cast<std::streamsize>(size));
+    std::ifstream(file.path, std::ios::binary)
+        .read(static_cast<char*>(static_cast<void*>(numbers.get())), static_cast<std::streamsize>(size));
     return static_cast<double>(numbers[(size / 4) - 1]);
   }
 };
@@ -118,6 +122,7 @@ bool enter_fit() {
 const bool entered = enter_fit<1600>() && enter_fit<60000>() &&
                      bench::enter<Predict<true>>("predict 784-16-16-10, 1000 rows", bench::ours) &&
                      bench::enter<Predict<false>>("predict 784-16-16-10, 1000 rows", "row by row") &&
-                     bench::enter<Load>("load 100 MB of weights", bench::ours, 1) && bench::enter<Read>("load 100 MB of weights", "read the file");
+                     bench::enter<Load>("load 100 MB of weights", bench::ours, 1) &&
+                     bench::enter<Read>("load 100 MB of weights", "read the file");
 
 }  // namespace

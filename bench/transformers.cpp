@@ -33,7 +33,8 @@ struct Training {
 
   double iterate(std::size_t i) {
     const cg::Tensor<int, 32, 17> rows(cg::view<32, 17>(&problem.tokens(i % 8, 0, 0)));
-    return static_cast<double>(cg::train_step(workspace, loss, problem.model, optimizer, cg::slice<1, 0, 16>(rows), cg::slice<1, 1, 17>(rows)));
+    return static_cast<double>(cg::train_step(workspace, loss, problem.model, optimizer, cg::slice<1, 0, 16>(rows),
+                                              cg::slice<1, 1, 17>(rows)));
   }
 };
 

@@ -34,7 +34,8 @@ struct Moons {
   [[nodiscard]] auto dataset() const { return cg::Dataset{cg::rows<2>(points), cg::rows<1>(sides)}; }
 };
 
-void write_points(const std::filesystem::path& path, const std::vector<float>& points, const std::vector<float>& values) {
+void write_points(const std::filesystem::path& path, const std::vector<float>& points,
+                  const std::vector<float>& values) {
   example::Csv file(path, "x,y,value");
   for (std::size_t i = 0; i < values.size(); ++i) file.row(points[2 * i], points[(2 * i) + 1], values[i]);
 }
@@ -66,7 +67,8 @@ int main(int argc, char** argv) {
 
     std::vector<float> grid;
     for (int row = -75; row <= 75; ++row) {
-      for (int column = -100; column <= 100; ++column) grid.insert(grid.end(), {static_cast<float>(column) / 50, static_cast<float>(row) / 50});
+      for (int column = -100; column <= 100; ++column)
+        grid.insert(grid.end(), {static_cast<float>(column) / 50, static_cast<float>(row) / 50});
     }
     write_points(folder / "points.csv", training.points, training.sides);
     write_points(folder / "grid.csv", grid, cg::predict(net, cg::rows<2>(grid)));

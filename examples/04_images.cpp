@@ -19,7 +19,8 @@ constexpr auto loss = [](const auto& net, auto x, auto y) { return cg::cross_ent
 double accuracy(const Net& net, const example::Images& images) {
   const std::vector<float> scores = cg::predict(net, cg::rows<784>(images.pixels));
   double right = 0;
-  for (std::size_t i = 0; i < images.labels.size(); ++i) right += cg::argmax(cg::view<10>(&scores[10 * i])) == images.labels[i] ? 1 : 0;
+  for (std::size_t i = 0; i < images.labels.size(); ++i)
+    right += cg::argmax(cg::view<10>(&scores[10 * i])) == images.labels[i] ? 1 : 0;
   return right / static_cast<double>(images.labels.size());
 }
 

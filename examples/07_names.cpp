@@ -28,10 +28,13 @@ static_assert(cg::parameter_count<GPT> == 204544);
 
 template <class Recurrent>
 struct Reader : cg::Module<Reader<Recurrent>> {
-  BOOST_HANA_DEFINE_STRUCT(Reader, (cg::Embedding<symbols, 64>, embedding), (Recurrent, recurrent), (cg::Linear<128, symbols>, head));
+  BOOST_HANA_DEFINE_STRUCT(Reader, (cg::Embedding<symbols, 64>, embedding), (Recurrent, recurrent),
+                           (cg::Linear<128, symbols>, head));
   static constexpr bool one_name_a_row = true;  // Its state would run on from one name into the next.
 
-  [[nodiscard]] constexpr auto forward(auto tokens, auto /*segments*/, auto key) const { return head(cg::dropout(recurrent(embedding(tokens)), 0.1, key)); }
+  [[nodiscard]] constexpr auto forward(auto tokens, auto /*segments*/, auto key) const {
+    return head(cg::dropout(recurrent(embedding(tokens)), 0.1, key));
+  }
 };
 
 /// Scores for each next letter, from the state of a recurrent model or from the last letter alone.
@@ -81,17 +84,20 @@ class Trainer {
   };
 
  public:
-  Trainer(const Settings& settings, NameList list, float rate) : settings_(settings), list_(std::move(list)), rate_(rate), random_{settings.seed} {
+  Trainer(const Settings& settings, NameList list, float rate)
+      : settings_(settings), list_(std::move(list)), rate_(rate), random_{settings.seed} {
     cg::Random{}.shuffle(list_.names);
     const std::size_t held_out = std::clamp<std::size_t>(list_.names.size() / 10, 1, 1000);
     test_ = std::span(list_.names).first(held_out);
     training_ = std::span(list_.names).subspan(held_out);
     cg::initialize(saved_, settings.seed);
-    for (std::size_t i = 1; i < list_.alphabet.words().size(); ++i) saved_.alphabet(i) = static_cast<float>(utf8::utf8to32(list_.alphabet.words()[i])[0]);
+    for (std::size_t i = 1; i < list_.alphabet.words().size(); ++i)
+      saved_.alphabet(i) = static_cast<float>(utf8::utf8to32(list_.alphabet.words()[i])[0]);
     if (!std::filesystem::exists(settings.checkpoint)) return;
     const auto alphabet = saved_.alphabet.tensor();
     cg::load_checkpoint(saved_, optimizer_, random_, settings.checkpoint);
-    if (saved_.alphabet.tensor() != alphabet) throw std::runtime_error(settings.checkpoint.string() + ": it was trained on another file");
+    if (saved_.alphabet.tensor() != alphabet)
+      throw std::runtime_error(settings.checkpoint.string() + ": it was trained on another file");
   }
 
   void train() {
@@ -101,9 +107,11 @@ class Trainer {
       optimizer_.options.learning_rate = rate_ * static_cast<float>(schedule(step - 1));
       const Batch batch = draw();
       const cg::DropoutKey key = settings_.dropout ? cg::dropout_key(random_) : cg::DropoutKey{};
-      progress.advance(1, cg::train_step(workspace_, Loss{}, saved_, optimizer_, batch.inputs, batch.targets, batch.segments, key));
+      progress.advance(
+          1, cg::train_step(workspace_, Loss{}, saved_, optimizer_, batch.inputs, batch.targets, batch.segments, key));
       if (step % 500 != 0 && step != settings_.steps) continue;
-      progress.print("step " + std::to_string(step) + "  test loss " + std::to_string(test_loss()) + "  " + std::to_string(progress.seconds()) + " s");
+      progress.print("step " + std::to_string(step) + "  test loss " + std::to_string(test_loss()) + "  " +
+                     std::to_string(progress.seconds()) + " s");
       if (!settings_.checkpoint.empty()) cg::save_checkpoint(saved_, optimizer_, random_, settings_.checkpoint);
     }
   }
@@ -113,7 +121,9 @@ class Trainer {
     std::array<int, context - 1> letters{};
     for (std::size_t i = 0; i < settings_.samples; ++i) {
       decoder.reset();
-      std::cout << list_.alphabet.decode(cg::generate(decoder, std::array{NameList::boundary}, letters, settings_.sampling, random_), "") << '\n';
+      std::cout << list_.alphabet.decode(
+                       cg::generate(decoder, std::array{NameList::boundary}, letters, settings_.sampling, random_), "")
+                << '\n';
     }
   }
 
@@ -146,7 +156,8 @@ class Trainer {
       Batch batch;
       while (name != test_.end() && place(batch, *name)) ++name;
       const double targets = std::accumulate(batch.used.begin(), batch.used.end(), 0.0);
-      total += targets * cg::evaluate(workspace_, Loss{}, saved_, batch.inputs, batch.targets, batch.segments, cg::DropoutKey{});
+      total += targets *
+               cg::evaluate(workspace_, Loss{}, saved_, batch.inputs, batch.targets, batch.segments, cg::DropoutKey{});
       count += targets;
     }
     return total / count;
@@ -166,7 +177,8 @@ class Trainer {
 template <class Model>
 void run(const Settings& settings, float rate) {
   NameList list(settings.file, symbols, context - 1, settings.skip_unfit);
-  std::cerr << list.names.size() << " names, " << list.skipped << " lines skipped, " << cg::parameter_count<Model> << " parameters\n";
+  std::cerr << list.names.size() << " names, " << list.skipped << " lines skipped, "
+            << cg::parameter_count<Model> << " parameters\n";
   const auto trainer = std::make_unique<Trainer<Model>>(settings, std::move(list), rate);
   trainer->train();
   trainer->sample();

@@ -31,13 +31,17 @@ enum Reserved : int { unknown, start, end };  // NOLINT(performance-enum-size): 
 constexpr std::size_t rows = 7;
 using Side = example::Packed<rows, 128>;
 
-constexpr auto loss = [](const auto& model, auto source, auto source_segments, auto inputs, auto segments, auto targets, auto key) {
+constexpr auto loss = [](const auto& model, auto source, auto source_segments, auto inputs, auto segments, auto targets,
+                         auto key) {
   const auto scores = model(source, inputs, cg::memory_segments(source_segments), cg::segments(segments), key);
   return cg::cross_entropy(scores, targets, {.label_smoothing = 0.1});
 };
 
 void check_length(const Words& words, const std::string& file, std::size_t line) {
-  if (words.size() >= context) example::fail_at(file, line, "it has " + std::to_string(words.size()) + " words, and the limit is " + std::to_string(context - 1));
+  if (words.size() >= context)
+    example::fail_at(
+        file, line,
+        "it has " + std::to_string(words.size()) + " words, and the limit is " + std::to_string(context - 1));
 }
 
 Vocabulary read_vocabulary(const fs::path& path) {
@@ -47,9 +51,11 @@ Vocabulary read_vocabulary(const fs::path& path) {
 }
 
 /// Encodes one side of the corpus. Its vocabulary is saved beside the model, or must equal the one that is there.
-std::vector<Tokens> encode(const std::vector<example::Line>& lines, const fs::path& file, std::size_t size, const fs::path& saved) {
+std::vector<Tokens> encode(const std::vector<example::Line>& lines, const fs::path& file, std::size_t size,
+                           const fs::path& saved) {
   std::vector<Words> sentences;
-  for (const example::Line& line : lines) check_length(sentences.emplace_back(example::words_of(line.text)), file.string(), line.number);
+  for (const example::Line& line : lines)
+    check_length(sentences.emplace_back(example::words_of(line.text)), file.string(), line.number);
   const Vocabulary vocabulary = Vocabulary::commonest(sentences, reserved, size);
   if (!fs::exists(saved.parent_path() / "model.safetensors")) {
     example::Tokens all(vocabulary.words().size());
@@ -69,14 +75,17 @@ struct Training {
   std::vector<Tokens> targets;
   Model model;
   cg::Adam<Model> optimizer{{.beta2 = 0.98F}};
-  cg::TrainingWorkspace<decltype(loss), Model, Side::Grid, Side::Grid, Side::Grid, Side::Grid, Side::Grid, cg::DropoutKey> workspace;
+  cg::TrainingWorkspace<decltype(loss), Model, Side::Grid, Side::Grid, Side::Grid, Side::Grid, Side::Grid,
+                        cg::DropoutKey>
+      workspace;
 
   /// Fills each row from the front of the queue, looking a little way ahead for sentences that fit its last gap.
   std::pair<Side, Side> take_batch(std::deque<std::size_t>& queue) const {
     std::pair<Side, Side> batch;
     for (std::size_t row = 0; row < rows; ++row) {
       for (auto next = queue.begin(); next != queue.end() && next - queue.begin() < 32;) {
-        if (!batch.first.has_room(row, sources[*next].size()) || !batch.second.has_room(row, targets[*next].size() + 1)) {
+        if (!batch.first.has_room(row, sources[*next].size()) ||
+            !batch.second.has_room(row, targets[*next].size() + 1)) {
           ++next;
           continue;
         }
@@ -111,15 +120,18 @@ struct Training {
           progress.skip(left - queue.size());
           continue;
         }
-        optimizer.options.learning_rate = 2e-3F * static_cast<float>(schedule(((epoch + 1) * sources.size()) - ((left + queue.size() + 1) / 2)));
-        const float value = cg::train_step(workspace, loss, model, optimizer, from.inputs, from.segments, to.inputs, to.segments, to.targets, cg::dropout_key(random));
+        optimizer.options.learning_rate =
+            2e-3F * static_cast<float>(schedule(((epoch + 1) * sources.size()) - ((left + queue.size() + 1) / 2)));
+        const float value = cg::train_step(workspace, loss, model, optimizer, from.inputs, from.segments, to.inputs,
+                                           to.segments, to.targets, cg::dropout_key(random));
         sum += value;
         ++steps;
         progress.advance(left - queue.size(), value);
       }
       if (steps == 0) continue;
       cg::save_checkpoint(model, optimizer, random, checkpoint);
-      progress.print("epoch " + std::to_string(epoch + 1) + "  loss " + std::to_string(sum / steps) + "  " + std::to_string(optimizer.steps()) + " steps  " + std::to_string(progress.seconds()) + " s");
+      progress.print("epoch " + std::to_string(epoch + 1) + "  loss " + std::to_string(sum / steps) + "  " +
+                     std::to_string(optimizer.steps()) + " steps  " + std::to_string(progress.seconds()) + " s");
     }
   }
 };
@@ -154,7 +166,10 @@ void translate(const fs::path& folder, bool beams) {
     const Words words = typed_words(example::cleaned(text, "input", line), from);
     check_length(words, "input", line);
     decoder->encode(from.encode(words, unknown));
-    if (!words.empty()) std::cout << to.decode(beams ? (*search)(*decoder, prompt, output, end) : cg::generate(*decoder, prompt, output, {.temperature = 0, .end = end}, unused), " ");
+    if (!words.empty())
+      std::cout << to.decode(beams ? (*search)(*decoder, prompt, output, end)
+                                   : cg::generate(*decoder, prompt, output, {.temperature = 0, .end = end}, unused),
+                             " ");
     std::cout << '\n' << std::flush;
   }
 }

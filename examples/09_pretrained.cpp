@@ -18,16 +18,27 @@ struct GPT2Options : cg::GPTOptions {
 };
 using DistilGPT2 = cg::GPT<50257, 1024, 768, 12, 6, GPT2Options>;
 
-const cg::LoadOptions bert_names{.rename = {{"embeddings.LayerNorm", "norm"}, {"embeddings", ""}, {"layer", "layers"},
-                                            {"attention.self", "self_attn"}, {"attention.output.dense", "self_attn.out_proj"},
-                                            {"attention.output.LayerNorm", "norm1"}, {"intermediate.dense", "linear1"},
-                                            {"output.dense", "linear2"}, {"output.LayerNorm", "norm2"}},
+const cg::LoadOptions bert_names{.rename = {{"embeddings.LayerNorm", "norm"},
+                                            {"embeddings", ""},
+                                            {"layer", "layers"},
+                                            {"attention.self", "self_attn"},
+                                            {"attention.output.dense", "self_attn.out_proj"},
+                                            {"attention.output.LayerNorm", "norm1"},
+                                            {"intermediate.dense", "linear1"},
+                                            {"output.dense", "linear2"},
+                                            {"output.LayerNorm", "norm2"}},
                                  .ignore = {"pooler"}};
 
-const cg::LoadOptions gpt2_names{.rename = {{"transformer", ""}, {"h", "transformer.layers"}, {"ln_f", "transformer.norm"},
-                                            {"attn.c_attn.weight", "self_attn.in_proj_weight"}, {"attn.c_attn.bias", "self_attn.in_proj_bias"},
-                                            {"attn.c_proj", "self_attn.out_proj"}, {"mlp.c_fc", "linear1"}, {"mlp.c_proj", "linear2"},
-                                            {"ln_1", "norm1"}, {"ln_2", "norm2"}},
+const cg::LoadOptions gpt2_names{.rename = {{"transformer", ""},
+                                            {"h", "transformer.layers"},
+                                            {"ln_f", "transformer.norm"},
+                                            {"attn.c_attn.weight", "self_attn.in_proj_weight"},
+                                            {"attn.c_attn.bias", "self_attn.in_proj_bias"},
+                                            {"attn.c_proj", "self_attn.out_proj"},
+                                            {"mlp.c_fc", "linear1"},
+                                            {"mlp.c_proj", "linear2"},
+                                            {"ln_1", "norm1"},
+                                            {"ln_2", "norm2"}},
                                  .transpose = {"c_attn", "c_proj", "c_fc"}};
 
 /// The sum over the real tokens, scaled to length 1.
@@ -43,7 +54,8 @@ void for_each_line(auto answer) {
   for (int line = 1; std::getline(std::cin, text); ++line) {
     std::istringstream numbers(text);
     const std::vector<int> tokens{std::istream_iterator<int>(numbers), {}};
-    if (!numbers.eof() || tokens.empty()) throw std::runtime_error("input, line " + std::to_string(line) + ": expected token ids with spaces between them");
+    if (!numbers.eof() || tokens.empty())
+      throw std::runtime_error("input, line " + std::to_string(line) + ": expected token ids with spaces between them");
     for (const auto number : answer(tokens)) std::cout << std::setprecision(9) << number << ' ';
     std::cout << '\n' << std::flush;
   }
@@ -52,7 +64,8 @@ void for_each_line(auto answer) {
 void embed(const std::filesystem::path& weights) {
   const auto model = std::make_unique<MiniLM>();
   cg::load(*model, weights, bert_names);
-  const auto workspace = std::make_unique<cg::InferenceWorkspace<decltype(sentence_embedding), MiniLM, cg::Tensor<int, 512>, int>>();
+  const auto workspace =
+      std::make_unique<cg::InferenceWorkspace<decltype(sentence_embedding), MiniLM, cg::Tensor<int, 512>, int>>();
   for_each_line([&](const std::vector<int>& tokens) {
     return cg::with_length<16, 48, 160, 512>(tokens.size(), [&](auto length) {
       cg::Tensor<int, length> padded;
@@ -79,8 +92,12 @@ int main(int argc, char** argv) {
   std::string task;
   std::filesystem::path folder;
   std::size_t count = 30;
-  app.add_option("task", task, "embed runs all-MiniLM-L6-v2; continue runs distilgpt2")->required()->check(CLI::IsMember({"embed", "continue"}));
+  app.add_option("task", task, "embed runs all-MiniLM-L6-v2; continue runs distilgpt2")
+      ->required()
+      ->check(CLI::IsMember({"embed", "continue"}));
   app.add_option("folder", folder, "Holds the model's model.safetensors")->required();
   app.add_option("--tokens", count, "The length of a continuation")->check(CLI::Range(1, 1024))->capture_default_str();
-  return example::run(app, argc, argv, [&] { task == "embed" ? embed(folder / "model.safetensors") : continue_text(folder / "model.safetensors", count); });
+  return example::run(app, argc, argv, [&] {
+    task == "embed" ? embed(folder / "model.safetensors") : continue_text(folder / "model.safetensors", count);
+  });
 }

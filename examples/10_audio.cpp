@@ -48,7 +48,8 @@ int main(int argc, char** argv) {
     SndfileHandle input(from);
     if (input.error() != 0) throw std::runtime_error(from + ": " + input.strError());
     if (input.frames() == 0) throw std::runtime_error(from + ": it has no sound");
-    if (std::filesystem::exists(to) && std::filesystem::equivalent(from, to)) throw std::runtime_error(to + ": the output would overwrite the input");
+    if (std::filesystem::exists(to) && std::filesystem::equivalent(from, to))
+      throw std::runtime_error(to + ": the output would overwrite the input");
     SndfileHandle output(to, SFM_WRITE, SF_FORMAT_WAV | SF_FORMAT_FLOAT, input.channels(), input.samplerate());
     if (output.error() != 0) throw std::runtime_error(to + ": " + output.strError());
 
@@ -65,7 +66,7 @@ int main(int argc, char** argv) {
       if (output.writef(frames.data(), count) != count) throw std::runtime_error(to + ": " + output.strError());
     }
     const double rate = input.samplerate();
-    std::printf("%.0f times real time; the slowest block took %.0f of its %.0f microseconds\n", static_cast<double>(input.frames()) / rate / total,
-                1e6 * slowest, 1e6 * block / rate);
+    std::printf("%.0f times real time; the slowest block took %.0f of its %.0f microseconds\n",
+                static_cast<double>(input.frames()) / rate / total, 1e6 * slowest, 1e6 * block / rate);
   });
 }

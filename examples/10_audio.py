@@ -2,6 +2,7 @@
 
 import argparse
 import subprocess
+import warnings
 from pathlib import Path
 
 import torch
@@ -41,6 +42,7 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=300)
     given = parser.parse_args()
 
+    warnings.simplefilter("ignore", wavfile.WavFileWarning)  # About the PEAK chunk.
     torch.manual_seed(0)
     effect = Effect()
     optimizer = torch.optim.Adam(effect.parameters(), 1e-2)
@@ -51,7 +53,9 @@ def main() -> None:
         loss.backward()
         optimizer.step()
 
-    weights, dry, wet = (given.folder / name for name in ("effect.safetensors", "dry.wav", "wet.wav"))
+    weights, dry, wet = (
+        given.folder / name for name in ("effect.safetensors", "dry.wav", "wet.wav")
+    )
     save_file(effect.state_dict(), weights)
     stereo = chords(2, 5 * RATE + 10)
     wavfile.write(dry, RATE, stereo.T.numpy())

@@ -14,7 +14,9 @@ namespace cg = constgrad;
 using Learned = cg::MLP<2, 32, 1>::with<cg::Tanh>::as<double>;
 
 struct Truth : cg::Module<Truth> {
-  [[nodiscard]] constexpr auto forward(auto state) const { return (-4 * cg::sin(cg::part<0, 2>(state))) - (0.3 * cg::part<1, 2>(state)); }
+  [[nodiscard]] constexpr auto forward(auto state) const {
+    return (-4 * cg::sin(cg::part<0, 2>(state))) - (0.3 * cg::part<1, 2>(state));
+  }
 };
 
 constexpr auto runge_kutta = [](auto state, const auto& dynamics) {
@@ -29,7 +31,9 @@ constexpr auto runge_kutta = [](auto state, const auto& dynamics) {
 
 constexpr auto rollout = [](auto start, const auto& dynamics) { return cg::scan<20>(runge_kutta, start, dynamics); };
 constexpr auto final_state = [](auto start, const auto& dynamics) { return rollout(start, dynamics)[19]; };
-constexpr auto loss = [](const auto& net, auto starts) { return cg::mse(rollout(starts, net), rollout(starts, Truth{})); };
+constexpr auto loss = [](const auto& net, auto starts) {
+  return cg::mse(rollout(starts, net), rollout(starts, Truth{}));
+};
 
 int main(int argc, char** argv) {
   CLI::App app{"Learns a pendulum's dynamics, and prints the Jacobian of one second of motion."};
@@ -51,7 +55,8 @@ int main(int argc, char** argv) {
     }
     if (!weights.empty()) cg::save(net, weights);
     const cg::Tensor<double, 2> start{1, 0};
-    std::cerr << "the true Jacobian at " << start << ", and the learned one:\n" << cg::jacobian(final_state, start, Truth{}) << '\n';
+    std::cerr << "the true Jacobian at " << start << ", and the learned one:\n"
+              << cg::jacobian(final_state, start, Truth{}) << '\n';
     std::cout << std::setprecision(15) << cg::jacobian(final_state, start, net) << '\n';
   });
 }

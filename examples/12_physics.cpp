@@ -20,7 +20,8 @@ int main(int argc, char** argv) {
   std::filesystem::path folder;
   std::uint64_t steps = 30000;
   app.add_option("--steps", steps)->check(CLI::Range(1, 100000000))->capture_default_str();
-  app.add_option("--output", folder, "Write files for 12_physics.gnuplot and 12_physics.py here")->check(CLI::ExistingDirectory);
+  app.add_option("--output", folder, "Write files for 12_physics.gnuplot and 12_physics.py here")
+      ->check(CLI::ExistingDirectory);
   return example::run(app, argc, argv, [&] {
     example::Oscillator net;
     cg::initialize(net, 1);

@@ -31,8 +31,12 @@ class Value {
     }
   }
 
-  friend Value operator+(const Value& a, const Value& b) { return {a.number() + b.number(), {a.node_, 1}, {b.node_, 1}}; }
-  friend Value operator-(const Value& a, const Value& b) { return {a.number() - b.number(), {a.node_, 1}, {b.node_, -1}}; }
+  friend Value operator+(const Value& a, const Value& b) {
+    return {a.number() + b.number(), {a.node_, 1}, {b.node_, 1}};
+  }
+  friend Value operator-(const Value& a, const Value& b) {
+    return {a.number() - b.number(), {a.node_, 1}, {b.node_, -1}};
+  }
   friend Value operator*(const Value& a, const Value& b) {
     return {a.number() * b.number(), {a.node_, b.number()}, {b.node_, a.number()}};
   }
@@ -65,7 +69,9 @@ class Value {
     bool seen = false;
   };
 
-  Value(T number, Edge first, Edge second = {}) : Value(number) { node_->edges = {std::move(first), std::move(second)}; }
+  Value(T number, Edge first, Edge second = {}) : Value(number) {
+    node_->edges = {std::move(first), std::move(second)};
+  }
 
   /// Operands before their users, by a depth-first search with its own stack.
   [[nodiscard]] std::vector<Node*> sorted() const {

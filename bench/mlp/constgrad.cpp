@@ -50,13 +50,17 @@ template <class Problem>
 struct Training : Network<Problem> {
   using Net = typename Network<Problem>::Net;
   static constexpr std::size_t batch = Problem::batch;
-  std::conditional_t<Problem::task == Task::regress_by_sgd, cg::SGD<Net>, cg::Adam<Net>> optimizer{{.learning_rate = Problem::rate}};
+  std::conditional_t<Problem::task == Task::regress_by_sgd, cg::SGD<Net>, cg::Adam<Net>> optimizer{
+      {.learning_rate = Problem::rate}};
 
-  static constexpr const char* python_problem = Problem::task == Task::classify ? "classify" : Problem::task == Task::regress ? "regress" : "regress_by_sgd";
+  static constexpr const char* python_problem = Problem::task == Task::classify  ? "classify"
+                                                : Problem::task == Task::regress ? "regress"
+                                                                                 : "regress_by_sgd";
   struct Saved {
     template <std::size_t... Sizes>
     using Data = cg::Buffer<typename Problem::Number, Problem::batches, batch, Sizes...>;
-    BOOST_HANA_DEFINE_STRUCT(Saved, (Net, model), (Data<Problem::inputs>, x), (Data<Problem::outputs>, y), (Data<>, labels));
+    BOOST_HANA_DEFINE_STRUCT(Saved, (Net, model), (Data<Problem::inputs>, x), (Data<Problem::outputs>, y),
+                             (Data<>, labels));
   };
   void save(const std::filesystem::path& path) const {
     const auto saved = std::make_unique<Saved>();

@@ -56,7 +56,8 @@ struct Dynamic {
       const Value error = y[i] - problem.y[(row * y.size()) + i];
       total = total + (Problem::task == Task::classify ? exp(y[i]) : error * error);
     }
-    return Problem::task == Task::classify ? log(total) - y[static_cast<std::size_t>(problem.labels[row])] : total / T(Problem::outputs);
+    return Problem::task == Task::classify ? log(total) - y[static_cast<std::size_t>(problem.labels[row])]
+                                           : total / T(Problem::outputs);
   }
 
   void update(std::size_t step) {

@@ -32,7 +32,8 @@ class IdxFile {
   IdxFile(const std::filesystem::path& folder, const std::string& stem, std::size_t rank) {
     const std::string tail = "idx" + std::to_string(rank) + "-ubyte";
     const std::array names{stem + "-" + tail + ".gz", stem + "-" + tail, stem + "." + tail + ".gz", stem + "." + tail};
-    const auto* const found = std::find_if(names.begin(), names.end(), [&](const std::string& name) { return is_regular_file(folder / name); });
+    const auto* const found = std::find_if(names.begin(), names.end(),
+                                           [&](const std::string& name) { return is_regular_file(folder / name); });
     path_ = (folder / (found == names.end() ? names[0] : *found)).string();
     file_.reset(gzopen(path_.c_str(), "rb"));
     if (!file_) fail("cannot read: " + std::generic_category().message(errno));
@@ -51,7 +52,9 @@ class IdxFile {
       const std::size_t done = bytes.size();
       bytes.resize(std::min(total, done + piece));
       const std::size_t count = read(&bytes[done], bytes.size() - done);
-      if (done + count < bytes.size()) fail("it is cut short after " + std::to_string((done + count) / item_size) + " of " + std::to_string(sizes[0]) + " items");
+      if (done + count < bytes.size())
+        fail("it is cut short after " + std::to_string((done + count) / item_size) + " of " + std::to_string(sizes[0]) +
+             " items");
     }
     // Reading on also makes zlib verify its checksum.
     std::uint8_t extra = 0;
@@ -87,16 +90,22 @@ inline Images read_images(const std::filesystem::path& folder, const std::string
   IdxFile images(folder, set + "-images", 3);
   IdxFile labels(folder, set + "-labels", 1);
   if (images.sizes[1] != image_side || images.sizes[2] != image_side) {
-    images.fail("its images are " + std::to_string(images.sizes[1]) + " x " + std::to_string(images.sizes[2]) + ", not 28 x 28");
+    images.fail("its images are " + std::to_string(images.sizes[1]) + " x " + std::to_string(images.sizes[2]) +
+                ", not 28 x 28");
   }
-  if (labels.sizes[0] != images.sizes[0]) labels.fail("it has " + std::to_string(labels.sizes[0]) + " labels for " + std::to_string(images.sizes[0]) + " images");
+  if (labels.sizes[0] != images.sizes[0])
+    labels.fail("it has " + std::to_string(labels.sizes[0]) + " labels for " + std::to_string(images.sizes[0]) +
+                " images");
   Images result{{}, labels.read_items(1)};
   for (std::size_t i = 0; i < result.labels.size(); ++i) {
-    if (result.labels[i] >= class_count) labels.fail("item " + std::to_string(i + 1) + " has the label " + std::to_string(result.labels[i]) + ", outside 0 to 9");
+    if (result.labels[i] >= class_count)
+      labels.fail("item " + std::to_string(i + 1) + " has the label " + std::to_string(result.labels[i]) +
+                  ", outside 0 to 9");
   }
   const std::vector<std::uint8_t> bytes = images.read_items(image_size);
   result.pixels.resize(bytes.size());
-  std::transform(bytes.begin(), bytes.end(), result.pixels.begin(), [](std::uint8_t byte) { return static_cast<float>(byte) / 255; });
+  std::transform(bytes.begin(), bytes.end(), result.pixels.begin(),
+                 [](std::uint8_t byte) { return static_cast<float>(byte) / 255; });
   return result;
 }
 

@@ -27,20 +27,25 @@ struct NameList {
       Words& letters = spelled.emplace_back();
       for (const char32_t letter : utf8::utf8to32(ascii_lower(line.text))) utf8::append(letter, letters.emplace_back());
       if (letters.size() > longest && !skip_unfit) {
-        fail_at(path.string(), line.number, "it has " + std::to_string(letters.size()) + " characters, and the limit is " + std::to_string(longest) + ". Use --skip-unfit");
+        fail_at(path.string(), line.number,
+                "it has " + std::to_string(letters.size()) + " characters, and the limit is " +
+                    std::to_string(longest) + ". Use --skip-unfit");
       }
     }
     alphabet = Vocabulary::commonest(spelled, {""}, skip_unfit ? symbols : std::string::npos);
     if (alphabet.words().size() > symbols) {
-      throw std::runtime_error(path.string() + ": it has " + std::to_string(alphabet.words().size() - 1) + " different symbols, and the limit is " +
-                               std::to_string(symbols - 1) + ". Use --skip-unfit to keep the commonest");
+      throw std::runtime_error(path.string() + ": it has " + std::to_string(alphabet.words().size() - 1) +
+                               " different symbols, and the limit is " + std::to_string(symbols - 1) +
+                               ". Use --skip-unfit to keep the commonest");
     }
     for (const Words& letters : spelled) {
       const Tokens name = alphabet.encode(letters, boundary);
       if (name.size() <= longest && std::count(name.begin(), name.end(), boundary) == 0) names.push_back(name);
     }
     skipped = lines.size() - names.size();
-    if (names.size() < 2) throw std::runtime_error(path.string() + ": it needs at least 2 usable lines, and has " + std::to_string(names.size()));
+    if (names.size() < 2)
+      throw std::runtime_error(path.string() + ": it needs at least 2 usable lines, and has " +
+                               std::to_string(names.size()));
   }
 };
 

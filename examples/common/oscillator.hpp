@@ -11,11 +11,14 @@ using Oscillator = cg::MLP<1, 32, 32, 1>::with<cg::Tanh>;
 
 /// [Points, 1] -> [Points, 1]. This form meets both initial conditions whatever the network says.
 inline constexpr auto solution = [](auto t, const auto& net) { return 1 + (10 * t * t * net(t)); };
-inline constexpr auto speed = [](auto t, const auto& net) { return cg::derivative(solution, t, net); };
+inline constexpr auto with_speed = [](auto t, const auto& net) {
+  const auto [u, first] = cg::jvp(solution, t, decltype(t)(1), net);
+  return cg::stack(u, first);
+};
 
 inline constexpr auto oscillator_loss = [](const auto& net, auto t) {
-  const auto [first, second] = cg::jvp(speed, t, decltype(t)(1), net);
-  return cg::mean(cg::square(second + (2 * first) + (37 * solution(t, net))));
+  const auto [values, slopes] = cg::jvp(with_speed, t, decltype(t)(1), net);
+  return cg::mean(cg::square(slopes[1] + (2 * values[1]) + (37 * values[0])));
 };
 
 }  // namespace example

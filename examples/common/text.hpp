@@ -29,11 +29,13 @@ struct Line {
 
 /// A line without a byte-order mark and without the white space around it.
 inline std::string cleaned(std::string text, const std::string& file, std::size_t number) {
-  if (!utf8::is_valid(text) || text.find('\0') != std::string::npos) fail_at(file, number, "this is not UTF-8. Save the file as UTF-8");
+  if (!utf8::is_valid(text) || text.find('\0') != std::string::npos)
+    fail_at(file, number, "this is not UTF-8. Save the file as UTF-8");
   if (utf8::starts_with_bom(text)) text.erase(0, 3);
   text.erase(text.find_last_not_of(" \t\r") + 1);
   text.erase(0, text.find_first_not_of(" \t\r"));
-  if (text.find('\r') != std::string::npos) fail_at(file, number, "it has a lone carriage return. End lines with LF or CRLF");
+  if (text.find('\r') != std::string::npos)
+    fail_at(file, number, "it has a lone carriage return. End lines with LF or CRLF");
   return text;
 }
 
@@ -52,17 +54,24 @@ inline std::vector<Line> read_lines(const std::filesystem::path& path) {
 }
 
 /// Two files whose lines belong together.
-inline std::pair<std::vector<Line>, std::vector<Line>> read_parallel(const std::filesystem::path& first, const std::filesystem::path& second) {
+inline std::pair<std::vector<Line>, std::vector<Line>> read_parallel(const std::filesystem::path& first,
+                                                                     const std::filesystem::path& second) {
   auto a = read_lines(first);
   auto b = read_lines(second);
   if (a.size() != b.size()) {
-    throw std::runtime_error(first.string() + " has " + std::to_string(a.size()) + " lines of text, and " + second.string() + " has " + std::to_string(b.size()));
+    throw std::runtime_error(first.string() + " has " + std::to_string(a.size()) + " lines of text, and " +
+                             second.string() + " has " + std::to_string(b.size()));
   }
-  // With gaps at different places in both files, the gaps are missing sentences, and closing them would shift the pairs.
-  const auto has_gaps = [](const std::vector<Line>& lines) { return lines.back().number - lines.front().number >= lines.size(); };
-  const auto [in_a, in_b] = std::mismatch(a.begin(), a.end(), b.begin(), [](const Line& x, const Line& y) { return x.number == y.number; });
+  // With gaps at different places in both files, the gaps are missing sentences, and closing them would shift the
+  // pairs.
+  const auto has_gaps = [](const std::vector<Line>& lines) {
+    return lines.back().number - lines.front().number >= lines.size();
+  };
+  const auto [in_a, in_b] =
+      std::mismatch(a.begin(), a.end(), b.begin(), [](const Line& x, const Line& y) { return x.number == y.number; });
   if (in_a != a.end() && has_gaps(a) && has_gaps(b)) {
-    fail_at((in_a->number > in_b->number ? first : second).string(), std::min(in_a->number, in_b->number), "it is blank, and the other file's is not. Remove the pair");
+    fail_at((in_a->number > in_b->number ? first : second).string(), std::min(in_a->number, in_b->number),
+            "it is blank, and the other file's is not. Remove the pair");
   }
   return {std::move(a), std::move(b)};
 }

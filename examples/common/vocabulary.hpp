@@ -29,7 +29,8 @@ class Vocabulary {
     }
     for (const std::string& word : reserved) counts.erase(word);
     std::vector<std::pair<std::string, std::size_t>> ranked(counts.begin(), counts.end());
-    std::sort(ranked.begin(), ranked.end(), [](const auto& a, const auto& b) { return std::tie(b.second, a.first) < std::tie(a.second, b.first); });
+    std::sort(ranked.begin(), ranked.end(),
+              [](const auto& a, const auto& b) { return std::tie(b.second, a.first) < std::tie(a.second, b.first); });
     for (std::size_t i = 0; i < ranked.size() && reserved.size() < size; ++i) reserved.push_back(ranked[i].first);
     return Vocabulary(std::move(reserved));
   }
@@ -47,7 +48,8 @@ class Vocabulary {
   [[nodiscard]] std::string decode(const auto& tokens, const std::string& separator) const {
     std::string text;
     for (const int token : tokens) {
-      if (static_cast<std::size_t>(token) < words_.size()) text.append(text.empty() ? "" : separator).append(words_[static_cast<std::size_t>(token)]);
+      if (static_cast<std::size_t>(token) < words_.size())
+        text.append(text.empty() ? "" : separator).append(words_[static_cast<std::size_t>(token)]);
     }
     return text;
   }

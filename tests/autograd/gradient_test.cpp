@@ -28,7 +28,8 @@ TEST_CASE("one tanh neuron") {
 
 TEST_CASE("tanh and its slope") {
   CHECK(gap(cg::tanh(cg::Tensor<float, 4>{0.5, 1, 2, -3}), std::array{0.4621, 0.7616, 0.9640, -0.9951}) < 5e-5);
-  const auto [sum, slopes] = cg::value_and_grad([](auto x) { return cg::sum(cg::tanh(x)); }, cg::Tensor<float, 3>{0, 3, 5});
+  const auto [sum, slopes] =
+      cg::value_and_grad([](auto x) { return cg::sum(cg::tanh(x)); }, cg::Tensor<float, 3>{0, 3, 5});
   CHECK(gap(slopes, std::array{1.0, 0.0099, 0.00018}) < 5e-5);
   CHECK(gap(slopes[2], 0.00018) < 5e-6);
 }
@@ -76,7 +77,8 @@ TEST_CASE("gradients accumulate until they are zeroed") {
   const auto [value, whole] = cg::value_and_grad(squared_error, net, x, y);
   Net total;
   double sum = 0;
-  for (std::size_t row = 0; row < 4; ++row) sum += cg::accumulate_grad(total, squared_error, net, cg::view<3>(&x(row, 0)), cg::view<2>(&y(row, 0)));
+  for (std::size_t row = 0; row < 4; ++row)
+    sum += cg::accumulate_grad(total, squared_error, net, cg::view<3>(&x(row, 0)), cg::view<2>(&y(row, 0)));
   std::vector<double> expected = numbers_of(whole);
   for (double& number : expected) number *= 4;
   CHECK(gap(sum, 4 * value) < 1e-15);

@@ -32,10 +32,10 @@ TEST_CASE("forward, backward and steps allocate nothing") {
   float first = 0;
   float last = 0;
   CHECK(allocations_in([&] {
-    first = cg::train_step(classification, net, optimizer, x, labels);
-    optimizer.step(net, std::get<1>(cg::value_and_grad(classification, net, x, labels)));
-    last = cg::cross_entropy(net(x), labels);
-  }) == 0);
+          first = cg::train_step(classification, net, optimizer, x, labels);
+          optimizer.step(net, std::get<1>(cg::value_and_grad(classification, net, x, labels)));
+          last = cg::cross_entropy(net(x), labels);
+        }) == 0);
   CHECK(last < first);
 }
 

@@ -18,14 +18,29 @@ struct RandomProgram {
       const V y = registers[random.below(4)];
       V& result = registers[random.below(4)];
       switch (random.below(8)) {
-        case 0: result = x + y; break;
-        case 1: result = x * y - x; break;
-        case 2: result = x / (y * y + 1.0); break;
-        case 3: result = tanh(x * 0.5 + y); break;
-        case 4: result = exp(sin(x)) - y; break;
-        case 5: result = log(x * x + 2.0) * y; break;
-        case 6: result = relu(x - 0.1) + result; break;
-        default: result = x;
+        case 0:
+          result = x + y;
+          break;
+        case 1:
+          result = x * y - x;
+          break;
+        case 2:
+          result = x / (y * y + 1.0);
+          break;
+        case 3:
+          result = tanh(x * 0.5 + y);
+          break;
+        case 4:
+          result = exp(sin(x)) - y;
+          break;
+        case 5:
+          result = log(x * x + 2.0) * y;
+          break;
+        case 6:
+          result = relu(x - 0.1) + result;
+          break;
+        default:
+          result = x;
       }
     }
     return registers[0] + registers[1] * registers[2] - registers[3];
@@ -42,7 +57,8 @@ void compare_with_oracle() {
   const auto expected = RandomProgram<Seed>{}(a, b, c);
   expected.backward();
   const auto [y, da, db, dc] = cg::value_and_grad<0, 1, 2>(RandomProgram<Seed>{}, x[0], x[1], x[2]);
-  CHECK(gap(std::array{y, da, db, dc}, std::array{expected.number(), a.gradient(), b.gradient(), c.gradient()}) < 1e-11);
+  CHECK(gap(std::array{y, da, db, dc}, std::array{expected.number(), a.gradient(), b.gradient(), c.gradient()}) <
+        1e-11);
 }
 
 }  // namespace

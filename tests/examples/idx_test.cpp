@@ -34,8 +34,10 @@ TEST_CASE("IDX files are read plain or gzipped, under their usual names") {
   CHECK(images.pixels == std::vector<float>(2 * example::image_size, 1));
 
   const std::string packed = read_file(folder / "t10k-images-idx3-ubyte.gz");
-  for (std::size_t size = 2; size < packed.size(); ++size) check_mentions(error_for(packed.substr(0, size), two_labels), {"train-images", "cut short"});
-  check_mentions(error_of([&] { example::read_images(folder.path(), "train"); }), {"train-images-idx3-ubyte.gz", "No such file"});
+  for (std::size_t size = 2; size < packed.size(); ++size)
+    check_mentions(error_for(packed.substr(0, size), two_labels), {"train-images", "cut short"});
+  check_mentions(error_of([&] { example::read_images(folder.path(), "train"); }),
+                 {"train-images-idx3-ubyte.gz", "No such file"});
 }
 
 TEST_CASE("mismatched IDX files name the file and the cause") {

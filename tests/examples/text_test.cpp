@@ -23,7 +23,10 @@ TEST_CASE("a text file as people save it reads like a clean one") {
   const example::NameList clean = names_in("ana\nçan\n");
   CHECK(clean.alphabet.decode(clean.names.at(1), "") == "çan");
   CHECK(clean.names.at(1).size() == 3);
-  for (const char* text : {"ana\r\nçan\r\n", "\xef\xbb\xbf" "ana\nçan\n", "\nana\n\n \nçan\n\n", "ana\nçan", "Ana \n\tçan\n"}) {
+  for (const char* text : {"ana\r\nçan\r\n",
+                           "\xef\xbb\xbf"
+                           "ana\nçan\n",
+                           "\nana\n\n \nçan\n\n", "ana\nçan", "Ana \n\tçan\n"}) {
     CHECK(names_in(text).names == clean.names);
   }
 }
@@ -31,7 +34,12 @@ TEST_CASE("a text file as people save it reads like a clean one") {
 TEST_CASE("text that does not fit gets a message with the line or the count") {
   check_mentions(error_of([] { names_in("ana\n\nanana\n"); }), {"names.txt, line 3", "5 characters", "limit is 4"});
   check_mentions(error_of([] { names_in("abc\ndef\n"); }), {"6 different symbols", "limit is 5"});
-  check_mentions(error_of([] { names_in("ana\n\xe7" "an\n"); }), {"line 2", "not UTF-8"});
+  check_mentions(error_of([] {
+                   names_in(
+                       "ana\n\xe7"
+                       "an\n");
+                 }),
+                 {"line 2", "not UTF-8"});
   check_mentions(error_of([] { names_in("\n\n"); }), {"no text"});
   check_mentions(error_of([] { example::read_lines("/absent"); }), {"/absent", "No such file"});
   CHECK(names_in("ana\nanana\nabcd\nnz\n", true).skipped == 2);

@@ -13,7 +13,9 @@ constexpr std::size_t steps_of = cg::detail::Program<cg::detail::TraceOf<F, Argu
 }  // namespace
 
 TEST_CASE("a neuron is one tree and one kernel") {
-  constexpr auto neuron = [](Scalar w1, Scalar x1, Scalar w2, Scalar x2, Scalar b) { return cg::tanh(w1 * x1 + w2 * x2 + b); };
+  constexpr auto neuron = [](Scalar w1, Scalar x1, Scalar w2, Scalar x2, Scalar b) {
+    return cg::tanh(w1 * x1 + w2 * x2 + b);
+  };
   using Product = Node<op::Multiply, X, X>;
   using Tree = Node<op::Tanh, Node<op::Add, Node<op::Add, Product, Product>, X>>;
   using Trace = cg::detail::TraceOf<decltype(neuron), double, double, double, double, double>;

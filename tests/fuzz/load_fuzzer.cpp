@@ -4,9 +4,11 @@
 #include <cstdint>
 #include <cstdlib>
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {  // NOLINT(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data,
+                                      std::size_t size) {  // NOLINT(readability-identifier-naming)
   namespace cg = constgrad;
-  for (const cg::LoadOptions& options : {cg::LoadOptions{}, cg::LoadOptions{.rename = {{"h", "0"}}, .transpose = {"2"}, .partial = true}}) {
+  for (const cg::LoadOptions& options :
+       {cg::LoadOptions{}, cg::LoadOptions{.rename = {{"h", "0"}}, .transpose = {"2"}, .partial = true}}) {
     cg::MLP<3, 3, 3> net;
     try {
       cg::load(net, std::as_bytes(std::span(data, size)), options);

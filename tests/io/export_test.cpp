@@ -21,7 +21,8 @@ TEST_CASE("an exported header holds the same bits, as a constant") {
 TEST_CASE("a name that is not an identifier never reaches the header") {
   const ScratchFolder folder;
   for (const char* name : {"", "2fast", "a b", "x; int y", "a\n#include <b>"}) {
-    check_mentions(error_of([&] { cg::export_header(cg::Neuron<1>{}, folder / "x.hpp", name); }), {"not a C++ identifier"});
+    check_mentions(error_of([&] { cg::export_header(cg::Neuron<1>{}, folder / "x.hpp", name); }),
+                   {"not a C++ identifier"});
   }
   CHECK(folder.file_count() == 0);
 }

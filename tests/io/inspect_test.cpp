@@ -49,14 +49,16 @@ TEST_CASE("the summary lists nested modules by name") {
 }
 
 TEST_CASE("formulas have the parentheses that they need") {
-  CHECK(cg::formula([](auto a, auto b) { return (a + b) * a - (b - 1) / -(a * b); }, {"a", "b"}, 0.0, 0.0) == "(a + b) * a - (b - 1) / -(a * b)");
+  CHECK(cg::formula([](auto a, auto b) { return (a + b) * a - (b - 1) / -(a * b); }, {"a", "b"}, 0.0, 0.0) ==
+        "(a + b) * a - (b - 1) / -(a * b)");
   CHECK(cg::formula([](auto a, auto b) { return a - (b - a); }, {}, 0.0, 0.0) == "x0 - (x1 - x0)");
   constexpr auto reuse = [](auto x) {
     const auto h = cg::tanh(x);
     return cg::where(h > 0, h, 0.5);
   };
   CHECK(cg::formula(reuse, {"x"}, 0.0) == "t1 = tanh(x)\nwhere(0 < t1, t1, 0.5)");
-  CHECK(cg::formula(cg::forward, {"", "x"}, cg::Neuron<2, cg::Tanh>{}, cg::Tensor<float, 2>{}) == "tanh(dot(x, weight) + bias)");
+  CHECK(cg::formula(cg::forward, {"", "x"}, cg::Neuron<2, cg::Tanh>{}, cg::Tensor<float, 2>{}) ==
+        "tanh(dot(x, weight) + bias)");
 }
 
 TEST_CASE("the graph shows inner values and gradients, and names stay text") {

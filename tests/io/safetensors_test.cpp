@@ -62,7 +62,8 @@ struct Attention {
 };
 
 struct Wrapper {
-  BOOST_HANA_DEFINE_STRUCT(Wrapper, (cg::Neuron<1>, module), (cg::Parameter<float>, bias), (cg::Buffer<float, 2>, mask));
+  BOOST_HANA_DEFINE_STRUCT(Wrapper, (cg::Neuron<1>, module), (cg::Parameter<float>, bias),
+                           (cg::Buffer<float, 2>, mask));
 };
 
 }  // namespace
@@ -91,7 +92,8 @@ TEST_CASE("files as PyTorch users save them") {
   CHECK(tied.layer<0>().weight.tensor() == tied.layer<2>().weight.tensor());
   check_mentions(refusal(from_pytorch("zipped.pt")), {"zipped.pt", "PyTorch .pt file"});
   check_mentions(refusal(from_pytorch("pickled.pt")), {"PyTorch .pt file"});
-  check_mentions(refusal(std::string("version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n")), {"Git LFS pointer"});
+  check_mentions(refusal(std::string("version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n")),
+                 {"Git LFS pointer"});
   check_mentions(refusal(std::string("<!DOCTYPE html><html></html>")), {"not a safetensors file"});
 }
 
@@ -107,14 +109,19 @@ TEST_CASE("half precision has denormals, infinities and signs") {
 TEST_CASE("scalars, masks, empty bookkeeping and a member called module") {
   Wrapper model;
   const auto minus_infinity = static_cast<float>(-infinity);
-  cg::load(model, bytes_of(file_of({{"module.weight", {1}, {2}}, {"module.bias", {}, {3}}, {"bias", {}, {4}},
-                                    {"_orig_mod.mask", {2}, {0, minus_infinity}}, {"h.attn.bias", {1, 1, 1, 1}, {1}},
-                                    {"embeddings.position_ids", {0, 5}, {}}, {"norm.num_batches_tracked", {}, {9}}})));
+  cg::load(model, bytes_of(file_of({{"module.weight", {1}, {2}},
+                                    {"module.bias", {}, {3}},
+                                    {"bias", {}, {4}},
+                                    {"_orig_mod.mask", {2}, {0, minus_infinity}},
+                                    {"h.attn.bias", {1, 1, 1, 1}, {1}},
+                                    {"embeddings.position_ids", {0, 5}, {}},
+                                    {"norm.num_batches_tracked", {}, {9}}})));
   CHECK(numbers_of(model) == std::vector<double>{2, 3, 4, 0, -infinity});
 }
 
 TEST_CASE("other names and layouts, and GPT-2's square matrices") {
-  const std::string file = file_of({{"h.0.c_proj.weight", {2, 2}, {1, 2, 3, 4}}, {"h.0.c_proj.bias", {2}, {5, 6}}, {"head", {1}, {7}}});
+  const std::string file =
+      file_of({{"h.0.c_proj.weight", {2, 2}, {1, 2, 3, 4}}, {"h.0.c_proj.bias", {2}, {5, 6}}, {"head", {1}, {7}}});
   cg::LoadOptions options{.rename = {{"h.0", ""}, {"c_proj", "output"}}, .ignore = {"head"}};
   check_mentions(refusal<Attention>(file, options), {"h.0.c_proj.weight", "GPT-2", "LoadOptions::transpose"});
   Attention model;
@@ -129,28 +136,33 @@ TEST_CASE("other names and layouts, and GPT-2's square matrices") {
   std::vector<float> counting(16);
   std::iota(counting.begin(), counting.end(), 0.0F);
   const std::string turned = file_of({{"weight", {8, 2}, counting}, {"bias", {2}, {0, 0}}});
-  check_mentions(refusal<cg::Linear<8, 2>>(turned), {"the model has [2, 8], the file [8, 2]", "LoadOptions::transpose"});
+  check_mentions(refusal<cg::Linear<8, 2>>(turned),
+                 {"the model has [2, 8], the file [8, 2]", "LoadOptions::transpose"});
   cg::load(narrow, bytes_of(turned), {.transpose = {"weight"}});
   CHECK(narrow.weight(1, 3) == 7);
 }
 
 TEST_CASE("all that does not fit is listed at once, and partial loading is explicit") {
   const std::vector<float> three(3, 1);
-  check_mentions(refusal(file_of({{"0.weight", {3, 1}, three}, {"0.bias", {3}, three}, {"4.bias", {3}, three}})),
-                 {R"(misshapen "0.weight": the model has [3, 3], the file [3, 1])", R"(missing "2.weight": the model has [3, 3])",
-                  R"(missing "2.bias")", R"(unexpected "4.bias": the file has [3])"});
+  check_mentions(
+      refusal(file_of({{"0.weight", {3, 1}, three}, {"0.bias", {3}, three}, {"4.bias", {3}, three}})),
+      {R"(misshapen "0.weight": the model has [3, 3], the file [3, 1])", R"(missing "2.weight": the model has [3, 3])",
+       R"(missing "2.bias")", R"(unexpected "4.bias": the file has [3])"});
   Net net;
-  const cg::LoadReport report = cg::load(net, bytes_of(file_of({{"0.bias", {3}, three}, {"4.bias", {3}, three}})), {.partial = true});
+  const cg::LoadReport report =
+      cg::load(net, bytes_of(file_of({{"0.bias", {3}, three}, {"4.bias", {3}, three}})), {.partial = true});
   CHECK(net.layer<0>().bias(2) == 1);
   CHECK(report.missing == std::vector<std::string>{"0.weight", "2.weight", "2.bias"});
   CHECK(report.unexpected == std::vector<std::string>{"4.bias"});
   check_mentions(refusal(file_of({{"other", {3}, three}}), {.partial = true}), {"no name in the file"});
-  check_mentions(refusal(file_of({{"module.0.bias", {3}, three}, {"_orig_mod.0.bias", {3}, three}}), {.partial = true}), {"both"});
+  check_mentions(refusal(file_of({{"module.0.bias", {3}, three}, {"_orig_mod.0.bias", {3}, three}}), {.partial = true}),
+                 {"both"});
 }
 
 TEST_CASE("numbers that are not finite are neither loaded nor saved") {
   const std::vector<float> nine(9, 1);
-  check_mentions(refusal(file_of({{"0.weight", {3, 3}, nine}, {"2.bias", {3}, {1, static_cast<float>(infinity), 1}}}), {.partial = true}),
+  check_mentions(refusal(file_of({{"0.weight", {3, 3}, nine}, {"2.bias", {3}, {1, static_cast<float>(infinity), 1}}}),
+                         {.partial = true}),
                  {R"("2.bias" has numbers that are not finite)"});
   const ScratchFolder folder;
   auto wide = initialized<Net::as<double>>();
@@ -167,7 +179,8 @@ TEST_CASE("a file of ours remembers its activations") {
   const ScratchFolder folder;
   cg::save(Net::with<cg::Tanh>{}, folder / "net");
   check_mentions(refusal(folder / "net"), {R"(activation or setting at "1": the model has "relu", the file "tanh")"});
-  check_mentions(refusal<Net::with<cg::Tanh, cg::Sigmoid>>(folder / "net"), {R"(the model has "sigmoid", the file none)"});
+  check_mentions(refusal<Net::with<cg::Tanh, cg::Sigmoid>>(folder / "net"),
+                 {R"(the model has "sigmoid", the file none)"});
   cg::save(cg::Layer<2, 2, cg::Tanh>{}, folder / "layer");
   check_mentions(refusal<cg::Linear<2, 2>>(folder / "layer"), {"tanh"});
 }
@@ -205,7 +218,9 @@ TEST_CASE("headers that lie") {
   for (const auto& [header, cause] : cases) check_mentions(refusal(file_of(header, std::string(12, '\0'))), {cause});
   check_mentions(refusal(std::string("\xff\xff\xff\xff\xff\xff\xff\x7f{}")), {"limit is 100 MB"});
   check_mentions(refusal(file_of(R"({"__metadata__":{"constgrad.format":"2"}})", "")), {"format version 2"});
-  check_mentions(refusal(file_of(R"({"0.bias":{"dtype":"I8","shape":[3],"data_offsets":[0,3]}})", "abc"), {.partial = true}), {"dtype I8"});
+  check_mentions(
+      refusal(file_of(R"({"0.bias":{"dtype":"I8","shape":[3],"data_offsets":[0,3]}})", "abc"), {.partial = true}),
+      {"dtype I8"});
 }
 
 TEST_CASE("a mutated file loads whole, or is refused and changes nothing") {
@@ -248,7 +263,9 @@ TEST_CASE("a full disk or a kill during a save leaves the previous file whole") 
       setrlimit(RLIMIT_CORE, &no_core);
       setrlimit(RLIMIT_FSIZE, &size);
       std::signal(SIGXFSZ, killed ? SIG_DFL : SIG_IGN);
-      _exit(error_of([&] { cg::save(initialized<Net>(2), folder / "net"); }).find("cannot write") == std::string::npos ? 0 : 7);
+      _exit(error_of([&] { cg::save(initialized<Net>(2), folder / "net"); }).find("cannot write") == std::string::npos
+                ? 0
+                : 7);
     }
     int status = 0;
     waitpid(child, &status, 0);
@@ -277,7 +294,8 @@ namespace {
 
 /// The run whose state after five steps is in checkpoint_v1.safetensors.
 struct Run {
-  using Model = cg::Sequential<cg::Frozen<cg::Linear<3, 9>>, cg::Tanh, cg::Linear<9, 9>, cg::Dropout<20>, cg::Linear<9, 1>>;
+  using Model =
+      cg::Sequential<cg::Frozen<cg::Linear<3, 9>>, cg::Tanh, cg::Linear<9, 9>, cg::Dropout<20>, cg::Linear<9, 1>>;
   Model net = initialized<Model>();
   cg::AdamW<Model> optimizer{{.learning_rate = 0.01F}};
   cg::Random random{5};
@@ -310,9 +328,11 @@ TEST_CASE("a resumed run equals an unbroken one, bit for bit") {
   CHECK(resumed.optimizer.steps() == 10);
 
   cg::SGD<Run::Model> other;
-  check_mentions(error_of([&] { cg::load_checkpoint(weights, other, resumed.random, folder / "run"); }), {R"("AdamW", not of SGD)"});
+  check_mentions(error_of([&] { cg::load_checkpoint(weights, other, resumed.random, folder / "run"); }),
+                 {R"("AdamW", not of SGD)"});
   cg::save(weights, folder / "weights");
-  check_mentions(error_of([&] { cg::load_checkpoint(weights, other, resumed.random, folder / "weights"); }), {"weights only"});
+  check_mentions(error_of([&] { cg::load_checkpoint(weights, other, resumed.random, folder / "weights"); }),
+                 {"weights only"});
 }
 
 TEST_CASE("a checkpoint of format version 1 opens whole") {

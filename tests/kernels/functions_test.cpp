@@ -13,7 +13,8 @@ double worst_error(auto function, auto exact, double low, double high, long doub
     for (std::size_t i = 0; i < x.size(); ++i) {
       const long double expected = exact(static_cast<long double>(x[i]));
       const long double error = std::abs(y[i] - expected) / std::max(std::abs(expected), floor);
-      worst = std::isnan(error) ? infinity : std::max(worst, static_cast<double>(error / std::numeric_limits<T>::epsilon()));
+      worst = std::isnan(error) ? infinity
+                                : std::max(worst, static_cast<double>(error / std::numeric_limits<T>::epsilon()));
     }
   }
   return worst;
@@ -34,19 +35,26 @@ TEMPLATE_TEST_CASE("elementary functions are accurate to a few units in the last
   CHECK(worst_error<T>(log, exact_log, std::numeric_limits<T>::denorm_min(), std::numeric_limits<T>::min()) < 2);
   CHECK(worst_error<T>(tanh, exact_tanh, -12, 12) < 3);
   CHECK(worst_error<T>(tanh, exact_tanh, -1e-4, 1e-4) < 3);
-  CHECK(worst_error<T>([](auto x) { return cg::sigmoid(x); }, [](auto x) { return 1 / (1 + std::exp(-x)); }, -80, 80) < 3);
-  CHECK(worst_error<T>([](auto x) { return cg::softplus(x); }, [](auto x) { return std::log1p(std::exp(x)); }, -80, 80) < 3);
-  CHECK(worst_error<T>([](auto x) { return cg::gelu(x); }, [](auto x) { return x * std::erfc(-x / std::sqrt(2.0L)) / 2; }, -4, 8) < 8);
-  CHECK(worst_error<T>([](auto x) { return cg::pow(x, 1.5); }, [](auto x) { return std::pow(x, 1.5L); }, 0.01, 100) < 12);
+  CHECK(worst_error<T>([](auto x) { return cg::sigmoid(x); }, [](auto x) { return 1 / (1 + std::exp(-x)); }, -80, 80) <
+        3);
+  CHECK(worst_error<T>([](auto x) { return cg::softplus(x); }, [](auto x) { return std::log1p(std::exp(x)); }, -80,
+                       80) < 3);
+  CHECK(worst_error<T>([](auto x) { return cg::gelu(x); },
+                       [](auto x) { return x * std::erfc(-x / std::sqrt(2.0L)) / 2; }, -4, 8) < 8);
+  CHECK(worst_error<T>([](auto x) { return cg::pow(x, 1.5); }, [](auto x) { return std::pow(x, 1.5L); }, 0.01, 100) <
+        12);
   for (const double limit : {7.0, 9e3, 2e6, 1e20}) {
-    CHECK(worst_error<T>([](auto x) { return cg::sin(x); }, [](auto x) { return std::sin(x); }, -limit, limit, 0.01L) < 3);
-    CHECK(worst_error<T>([](auto x) { return cg::cos(x); }, [](auto x) { return std::cos(x); }, -limit, limit, 0.01L) < 3);
+    CHECK(worst_error<T>([](auto x) { return cg::sin(x); }, [](auto x) { return std::sin(x); }, -limit, limit, 0.01L) <
+          3);
+    CHECK(worst_error<T>([](auto x) { return cg::cos(x); }, [](auto x) { return std::cos(x); }, -limit, limit, 0.01L) <
+          3);
   }
 }
 
 TEST_CASE("tanh never leaves [-1, 1]") {
   float largest = 0;
-  for (std::uint64_t seed = 0; seed < 2000; ++seed) largest = std::max(largest, cg::max(cg::tanh(random_tensor<float, 64>(seed, 7, 12))));
+  for (std::uint64_t seed = 0; seed < 2000; ++seed)
+    largest = std::max(largest, cg::max(cg::tanh(random_tensor<float, 64>(seed, 7, 12))));
   CHECK(largest == 1);
   for (const float x : {20.0F, 1e4F, 1e10F, 1e30F}) CHECK(cg::tanh(-x) == -1);
 }

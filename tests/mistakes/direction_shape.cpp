@@ -9,9 +9,11 @@ namespace cg = constgrad;
 
 float run() {
 #ifdef MISTAKE
-  const auto [y, tangent] = cg::jvp([](auto x) { return cg::sum(x * x); }, cg::Tensor<float, 3>{}, cg::Tensor<float, 2>{});
+  const auto [y, tangent] =
+      cg::jvp([](auto x) { return cg::sum(x * x); }, cg::Tensor<float, 3>{}, cg::Tensor<float, 2>{});
 #else
-  const auto [y, tangent] = cg::jvp([](auto x) { return cg::sum(x * x); }, cg::Tensor<float, 3>{}, cg::Tensor<float, 3>{});
+  const auto [y, tangent] =
+      cg::jvp([](auto x) { return cg::sum(x * x); }, cg::Tensor<float, 3>{}, cg::Tensor<float, 3>{});
 #endif
   return y + tangent;
 }

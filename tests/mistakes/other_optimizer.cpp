@@ -12,7 +12,8 @@ float run() {
 #else
   cg::SGD<cg::MLP<3, 4, 1>> optimizer;
 #endif
-  return cg::train_step([](const auto& model, auto x) { return cg::sum(model(x)); }, net, optimizer, cg::Tensor<float, 3>{});
+  return cg::train_step([](const auto& model, auto x) { return cg::sum(model(x)); }, net, optimizer,
+                        cg::Tensor<float, 3>{});
 }
 
 }  // namespace other_optimizer

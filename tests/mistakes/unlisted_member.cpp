@@ -20,7 +20,8 @@ struct Gain : cg::Module<Gain> {
 float run() {
   Gain net;
   cg::SGD optimizer{net};
-  return cg::train_step([](const auto& model, auto x) { return cg::sum(model(x)); }, net, optimizer, cg::Tensor<float, 16>{});
+  return cg::train_step([](const auto& model, auto x) { return cg::sum(model(x)); }, net, optimizer,
+                        cg::Tensor<float, 16>{});
 }
 
 }  // namespace unlisted_member

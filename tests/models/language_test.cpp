@@ -49,8 +49,11 @@ TEST_CASE("the cache, shorter lengths and packing all give the whole sequence's 
 
   const auto packed = model(cg::Tensor<int, 6>{2, 2, 0, 3, 1, 4}, cg::segments(cg::Tensor<int, 6>{0, 0, 1, 1, 1, 1}));
   CHECK(gap(cg::slice<0, 2, 6>(packed), cg::slice<0, 0, 4>(whole)) < 1e-5);
-  const auto compiled_for = [](std::size_t length) { return cg::with_length<2, 4, 6>(length, [](auto size) { return size(); }); };
-  CHECK(std::array{compiled_for(0), compiled_for(2), compiled_for(3), compiled_for(6)} == std::array<std::size_t, 4>{2, 2, 4, 6});
+  const auto compiled_for = [](std::size_t length) {
+    return cg::with_length<2, 4, 6>(length, [](auto size) { return size(); });
+  };
+  CHECK(std::array{compiled_for(0), compiled_for(2), compiled_for(3), compiled_for(6)} ==
+        std::array<std::size_t, 4>{2, 2, 4, 6});
   check_mentions(error_of([&] { compiled_for(7); }), {"sequence length 7 is outside 0 to 6"});
 }
 
@@ -59,7 +62,8 @@ TEST_CASE("sampling follows the temperature and the top k") {
   cg::Random random{1};
   const auto shares = [&](const cg::Sampling& sampling) {
     std::array<double, 4> counts{};
-    for (int i = 0; i < 20000; ++i) counts.at(static_cast<std::size_t>(cg::sample(scores, sampling, random))) += 1.0 / 20000;
+    for (int i = 0; i < 20000; ++i)
+      counts.at(static_cast<std::size_t>(cg::sample(scores, sampling, random))) += 1.0 / 20000;
     return counts;
   };
   CHECK(gap(shares({}), std::array{0.1, 0.4, 0.2, 0.3}) < 0.012);
@@ -80,10 +84,10 @@ TEST_CASE("generation allocates nothing, and a wide beam finds the likeliest seq
   std::array<int, 3> best{};
   cg::Random random;
   CHECK(allocations_in([&] {
-    narrow(decoder, prompt, one_beam, -1);
-    (*wide)(decoder, prompt, best, -1);
-    cg::generate(decoder, prompt, greedy, {.temperature = 0}, random);
-  }) == 0);
+          narrow(decoder, prompt, one_beam, -1);
+          (*wide)(decoder, prompt, best, -1);
+          cg::generate(decoder, prompt, greedy, {.temperature = 0}, random);
+        }) == 0);
   CHECK(one_beam == greedy);
   double highest = -infinity;
   for (int n = 0; n < 125; ++n) highest = std::max(highest, log_probability(model, {n / 25, n / 5 % 5, n % 5}));
@@ -112,7 +116,9 @@ TEST_CASE("a translator decodes token by token as it was trained, whatever the p
 TEST_CASE("BERT learns to fill in masked tokens, and padding changes nothing") {
   using Model = cg::MaskedLanguageModel<cg::BERT<8, 6, 16, 2, 16, 1>>;
   constexpr cg::Masking masking{.mask_token = 1, .first_word = 2, .vocabulary = 8, .share = 0.3};
-  constexpr auto loss = [](const auto& net, auto inputs, auto targets) { return cg::cross_entropy(net(inputs, cg::padding(inputs == 0)), targets); };
+  constexpr auto loss = [](const auto& net, auto inputs, auto targets) {
+    return cg::cross_entropy(net(inputs, cg::padding(inputs == 0)), targets);
+  };
   auto model = initialized<Model>();
   cg::Adam optimizer{model, {.learning_rate = 0.01F}};
   cg::Random random{1};

@@ -1,7 +1,8 @@
 #include "support/testing.hpp"
 
 TEST_CASE("the attention of one word over six") {
-  constexpr cg::Tensor<float, 6, 3> words{{{2.7, 0.3, 0}, {0.3, 2.4, 0.3}, {0.6, 0.9, 2.7}, {0, 0.3, 0.6}, {2.4, 0.6, 0.3}, {1.5, 0.3, 1.8}}};
+  constexpr cg::Tensor<float, 6, 3> words{
+      {{2.7, 0.3, 0}, {0.3, 2.4, 0.3}, {0.6, 0.9, 2.7}, {0, 0.3, 0.6}, {2.4, 0.6, 0.3}, {1.5, 0.3, 1.8}}};
   const auto [mixed, weights] = cg::attention_with_weights(words, words, words);
   const std::array percentages{45, 3, 5, 1, 34, 12};
   for (std::size_t word = 0; word < 6; ++word) CHECK(std::lround(100 * weights(0, 4, word)) == percentages.at(word));
@@ -14,7 +15,8 @@ TEST_CASE("fused attention equals its plain composition, across blocks and under
     return weighted_sum(cg::attention<2>(q, k, v, cg::causal, cg::segments(ids), cg::padding(pad)));
   };
   constexpr auto plain = [](auto q, auto k, auto v, auto ids, auto pad) {
-    const auto weights = std::get<1>(cg::attention_with_weights<2>(q, k, v, cg::causal, cg::segments(ids), cg::padding(pad)));
+    const auto weights =
+        std::get<1>(cg::attention_with_weights<2>(q, k, v, cg::causal, cg::segments(ids), cg::padding(pad)));
     return weighted_sum(cg::transpose<0, 1>(cg::matmul(weights, cg::transpose<0, 1>(cg::reshape<length, 2, 2>(v)))));
   };
   const auto q = random_tensor<double, length, 6>(1, -2, 2);
@@ -61,8 +63,12 @@ TEST_CASE("normalisation equals its plain composition, also far from zero") {
 
   const auto x = random_tensor<double, 19, 11>(1);
   const auto w = random_tensor<double, 11>(2);
-  constexpr auto fused = [](auto a, auto b) { return weighted_sum(cg::layer_norm(a, b, b * b) + cg::rms_norm(a, b, 0.1)); };
-  constexpr auto plain = [](auto a, auto b) { return weighted_sum(cg::op::Normalize::plain(a, 1e-5, b, b * b) + cg::op::Normalize::plain(a, 0.1, b)); };
+  constexpr auto fused = [](auto a, auto b) {
+    return weighted_sum(cg::layer_norm(a, b, b * b) + cg::rms_norm(a, b, 0.1));
+  };
+  constexpr auto plain = [](auto a, auto b) {
+    return weighted_sum(cg::op::Normalize::plain(a, 1e-5, b, b * b) + cg::op::Normalize::plain(a, 0.1, b));
+  };
   CHECK(gap(cg::evaluate(fused, x, w), cg::evaluate(plain, x, w)) < 1e-14);
   check_passes(cg::check_gradient<0, 1>(fused, x, w));
 }
@@ -71,11 +77,14 @@ TEST_CASE("embeddings and positions") {
   const auto table = initialized<cg::Embedding<5, 3, double>>();
   const cg::Tensor<std::uint8_t, 2, 2> tokens{{{4, 0}, {4, 2}}};
   CHECK(table(tokens)(1, 0, 2) == table.weight(4, 2));
-  check_passes(cg::check_gradient([](const auto& model, auto t) { return weighted_sum(cg::square(model(t))); }, table, tokens));
+  check_passes(
+      cg::check_gradient([](const auto& model, auto t) { return weighted_sum(cg::square(model(t))); }, table, tokens));
   check_mentions(error_of([&] { table(5); }), {"token 5 is outside 0 to 4"});
   const auto large = initialized<cg::Embedding<100, 100>>().weight.tensor();
   CHECK((std::abs(cg::mean(large)) < 0.03 && std::abs(cg::mean(large * large) - 1) < 0.05));
 
-  CHECK(cg::positions_in_segments(cg::Tensor<int, 2, 3>{{{1, 1, 2}, {2, 2, 2}}}) == cg::Tensor<int, 2, 3>{{{0, 1, 0}, {0, 1, 2}}});
-  CHECK(gap(cg::SinusoidalPositions<4, double>{}(7), std::array{std::sin(7.0), std::cos(7.0), std::sin(0.07), std::cos(0.07)}) < 1e-14);
+  CHECK(cg::positions_in_segments(cg::Tensor<int, 2, 3>{{{1, 1, 2}, {2, 2, 2}}}) ==
+        cg::Tensor<int, 2, 3>{{{0, 1, 0}, {0, 1, 2}}});
+  CHECK(gap(cg::SinusoidalPositions<4, double>{}(7),
+            std::array{std::sin(7.0), std::cos(7.0), std::sin(0.07), std::cos(0.07)}) < 1e-14);
 }

@@ -20,13 +20,16 @@ TEST_CASE("losses have their textbook values") {
 
 TEST_CASE("losses have the right gradients") {
   constexpr auto all = [](auto x, auto y) {
-    return cg::mse(x, y) + 2 * cg::l1(x, y) + 3 * cg::huber(x, y, 0.7) + 5 * cg::hinge(x, y) + 7 * cg::binary_cross_entropy_with_logits(x, y);
+    return cg::mse(x, y) + 2 * cg::l1(x, y) + 3 * cg::huber(x, y, 0.7) + 5 * cg::hinge(x, y) +
+           7 * cg::binary_cross_entropy_with_logits(x, y);
   };
   check_passes(cg::check_gradient<0, 1>(all, random_tensor<double, 3, 7>(1, -3, 3), random_tensor<double, 3, 7>(2)));
 }
 
 TEST_CASE("cross-entropy equals its plain composition, with smoothing and ignored rows") {
-  constexpr auto fused = [](auto x, auto labels) { return cg::cross_entropy(x, labels, {.ignore_index = 4, .label_smoothing = 0.2}); };
+  constexpr auto fused = [](auto x, auto labels) {
+    return cg::cross_entropy(x, labels, {.ignore_index = 4, .label_smoothing = 0.2});
+  };
   constexpr auto plain = [](auto x, auto targets) { return -cg::sum(cg::log_softmax(x) * targets) / 3; };
   const auto x = random_tensor<double, 2, 2, 11>(1, -3, 3);
   const cg::Tensor<std::int64_t, 2, 2> labels{{{0, 10}, {4, 3}}};
@@ -44,7 +47,8 @@ TEST_CASE("cross-entropy equals its plain composition, with smoothing and ignore
 
 TEST_CASE("cross-entropy survives huge scores") {
   constexpr auto loss = [](auto x, auto label) { return cg::cross_entropy(x, label); };
-  CHECK(cg::value_and_grad(loss, cg::Tensor<float, 3>{1e4, -1e4, 0}, 1) == std::tuple{20000.0F, cg::Tensor<float, 3>{1, -1, 0}});
+  CHECK(cg::value_and_grad(loss, cg::Tensor<float, 3>{1e4, -1e4, 0}, 1) ==
+        std::tuple{20000.0F, cg::Tensor<float, 3>{1, -1, 0}});
   CHECK(gap(cg::cross_entropy(cg::Tensor<float, 2>{1e4, 1e4}, 0), std::log(2.0)) < 1e-7);
   CHECK(cg::cross_entropy(cg::Tensor<float, 2>{3, -infinity}, 0) == 0);
 }

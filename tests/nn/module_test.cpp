@@ -8,7 +8,8 @@ struct Block : cg::Module<Block> {
 };
 
 struct Tower : cg::Module<Tower> {
-  BOOST_HANA_DEFINE_STRUCT(Tower, (cg::Buffer<double, 4>, scale), (std::array<Block, 3>, blocks), (cg::Parameter<double>, gain));
+  BOOST_HANA_DEFINE_STRUCT(Tower, (cg::Buffer<double, 4>, scale), (std::array<Block, 3>, blocks),
+                           (cg::Parameter<double>, gain));
   [[nodiscard]] constexpr auto forward(auto x) const {
     x = x * scale;
     for (const Block& block : blocks) x = block(x);
@@ -45,7 +46,9 @@ TEST_CASE("parameter counts") {
 
   std::size_t biases = 0;
   const cg::MLP<784, 16, 16, 10> net{};
-  cg::for_each_parameter(net, [&](std::string_view name, const auto& parameter) { biases += name.ends_with("bias") ? parameter.size() : 0; });
+  cg::for_each_parameter(net, [&](std::string_view name, const auto& parameter) {
+    biases += name.ends_with("bias") ? parameter.size() : 0;
+  });
   CHECK(biases == 42);
 }
 
@@ -84,7 +87,8 @@ TEST_CASE("frozen parameters cost no gradient code and no state, and stay as the
   STATIC_REQUIRE(cg::parameter_count<Net> == 544 + 33);
   STATIC_REQUIRE(cg::trainable_parameter_count<Net> == 33);
   STATIC_REQUIRE(cg::optimizer_state_bytes<cg::AdamW<Net>> == cg::optimizer_state_bytes<cg::AdamW<cg::Linear<32, 1>>>);
-  using Program = cg::detail::Program<cg::detail::TraceOf<decltype(squared_error), Net, X, Y>, cg::detail::GradientsOf<false, 0>>;
+  using Program =
+      cg::detail::Program<cg::detail::TraceOf<decltype(squared_error), Net, X, Y>, cg::detail::GradientsOf<false, 0>>;
   STATIC_REQUIRE(Program::plan.backward_count == Program::plan.forward_count - 2);
 
   auto net = initialized<Net>();
@@ -112,8 +116,10 @@ TEST_CASE("questions have constant answers") {
   using X = cg::Tensor<float, 4, 3>;
   using Y = cg::Tensor<float, 4, 1>;
   STATIC_REQUIRE(cg::multiply_adds<decltype(squared_error), Net, X, Y> == 128);
-  STATIC_REQUIRE(cg::training_workspace_bytes<decltype(squared_error), Net, X, Y> > cg::inference_workspace_bytes<Net, X> + 164);
-  STATIC_REQUIRE(sizeof(Net) + sizeof(cg::Adam<Net>) + cg::training_workspace_bytes<decltype(squared_error), Net, X, Y> <= 2048);
+  STATIC_REQUIRE(cg::training_workspace_bytes<decltype(squared_error), Net, X, Y> >
+                 cg::inference_workspace_bytes<Net, X> + 164);
+  STATIC_REQUIRE(
+      sizeof(Net) + sizeof(cg::Adam<Net>) + cg::training_workspace_bytes<decltype(squared_error), Net, X, Y> <= 2048);
 }
 
 TEST_CASE("a seed gives the same bits everywhere") {

@@ -6,7 +6,9 @@
 
 namespace {
 
-nlohmann::json fixture(const std::string& name) { return nlohmann::json::parse(std::ifstream(CONSTGRAD_FIXTURES "/" + name)); }
+nlohmann::json fixture(const std::string& name) {
+  return nlohmann::json::parse(std::ifstream(CONSTGRAD_FIXTURES "/" + name));
+}
 
 std::vector<double> flat(const nlohmann::json& rows) {
   std::vector<double> numbers;
@@ -49,7 +51,8 @@ TEST_CASE("2-16-16-1 on two moons follows the reference curve") {
 
   constexpr auto loss = [](const auto& model, auto x, auto y) {
     cg::Value<double> penalty = 0;
-    cg::for_each_parameter(model, [&](auto /*name*/, const auto& parameter) { penalty += cg::sum(cg::square(parameter)); });
+    cg::for_each_parameter(model,
+                           [&](auto /*name*/, const auto& parameter) { penalty += cg::sum(cg::square(parameter)); });
     return cg::hinge(model(x), y) + 1e-4 * penalty;
   };
   cg::SGD optimizer{net};

@@ -26,7 +26,9 @@ TEST_CASE("dropout drops the asked share, and keeps the mean") {
 TEST_CASE("each dropout in a function has its own mask, and backward uses the same") {
   const cg::DropoutKey key{3, 4};
   const auto x = random_tensor<double, 200>(1);
-  constexpr auto twice = [](auto a, auto k) { return cg::sum(cg::square(cg::dropout(a, 0.5, k) - cg::dropout(a, 0.5, k))); };
+  constexpr auto twice = [](auto a, auto k) {
+    return cg::sum(cg::square(cg::dropout(a, 0.5, k) - cg::dropout(a, 0.5, k)));
+  };
   CHECK(cg::evaluate(twice, x, key) > 50);
   check_passes(cg::check_gradient(twice, x, key));
 }
@@ -47,12 +49,15 @@ TEST_CASE("standardisation is measured once, and is not trained or reinitialised
   CHECK(standardize(cg::Tensor<float, 2>{1e6F + 1, 8}) == cg::Tensor<float, 2>{0.5, 1});
   STATIC_REQUIRE(cg::parameter_count<decltype(net)> == 3);
   check_mentions(error_of([&] { standardize.measure(std::vector<float>{1, 2, 3}); }), {"whole rows"});
-  check_mentions(error_of([&] { standardize.measure(std::vector<float>{1, static_cast<float>(not_a_number)}); }), {"not finite"});
+  check_mentions(error_of([&] { standardize.measure(std::vector<float>{1, static_cast<float>(not_a_number)}); }),
+                 {"not finite"});
 }
 
 TEST_CASE("schedules") {
   namespace schedule = cg::schedule;
-  const auto curve = [](auto factor) { return std::array{factor(0), factor(1), factor(2), factor(3), factor(5), factor(8)}; };
+  const auto curve = [](auto factor) {
+    return std::array{factor(0), factor(1), factor(2), factor(3), factor(5), factor(8)};
+  };
   CHECK(curve(schedule::WarmUp{4}) == std::array{0.25, 0.5, 0.75, 1.0, 1.0, 1.0});
   CHECK(curve(schedule::Step{2, 0.5}) == std::array{1.0, 1.0, 0.5, 0.5, 0.25, 0.0625});
   CHECK(curve(schedule::Linear{6, 2}) == std::array{0.5, 1.0, 1.0, 0.75, 0.25, 0.0});

@@ -3,7 +3,8 @@
 #include "support/allocations.hpp"
 #include "support/testing.hpp"
 
-TEMPLATE_TEST_CASE("samples and blocks give what the whole sequence gives, without allocating", "", (cg::RNN<2, 5>), (cg::GRU<2, 5>), (cg::LSTM<2, 5, 2>)) {
+TEMPLATE_TEST_CASE("samples and blocks give what the whole sequence gives, without allocating", "", (cg::RNN<2, 5>),
+                   (cg::GRU<2, 5>), (cg::LSTM<2, 5, 2>)) {
   const auto layer = initialized<TestType>();
   const auto x = random_tensor<float, 7, 2>(1);
   const auto whole = layer(x);
@@ -13,10 +14,10 @@ TEMPLATE_TEST_CASE("samples and blocks give what the whole sequence gives, witho
   cg::Tensor<float, 3, 5> first;
   cg::Tensor<float, 3, 5> last;
   CHECK(allocations_in([&] {
-    std::tie(first, state) = layer(cg::view<3, 2>(&x(0, 0)), state);
-    std::tie(sample, state) = layer(cg::view<2>(&x(3, 0)), state);
-    std::tie(last, state) = layer(cg::view<3, 2>(&x(4, 0)), state);
-  }) == 0);
+          std::tie(first, state) = layer(cg::view<3, 2>(&x(0, 0)), state);
+          std::tie(sample, state) = layer(cg::view<2>(&x(3, 0)), state);
+          std::tie(last, state) = layer(cg::view<3, 2>(&x(4, 0)), state);
+        }) == 0);
   CHECK(gap(cg::concat(first, cg::reshape<1, 5>(sample), last), whole) < 1e-6);
 
   // Without biases, silence lets the state decay for ever. It must reach zero without passing through denormals.
@@ -36,7 +37,8 @@ TEST_CASE("a state that is passed on carries its gradient") {
     const auto [y, next] = lstm(x, state);
     return weighted_sum(y) + weighted_sum(next);
   };
-  check_passes(cg::check_gradient<0, 2>(loss, initialized<Layer>(), random_tensor<double, 2, 4, 2>(1), random_tensor<double, 1, 2, 6>(2)));
+  check_passes(cg::check_gradient<0, 2>(loss, initialized<Layer>(), random_tensor<double, 2, 4, 2>(1),
+                                        random_tensor<double, 1, 2, 6>(2)));
 }
 
 TEST_CASE("a causal convolution streams") {

@@ -18,7 +18,9 @@ template <class F>
 Row(const char*, F, double (*)(double, double), double = 0, double = 0) -> Row<F>;
 
 double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
-double with_nan(double a, double b, double otherwise) { return std::isnan(a) || std::isnan(b) ? not_a_number : otherwise; }
+double with_nan(double a, double b, double otherwise) {
+  return std::isnan(a) || std::isnan(b) ? not_a_number : otherwise;
+}
 
 // clang-format off
 constexpr std::tuple table{
@@ -91,8 +93,14 @@ struct Subject {
 template <class F>
 Subject subject_of(const Row<F>& row) {
   constexpr auto constant = cg::value_and_grad<0, 1>(F{}, 0.75, 1.25);
-  return {row.name, row.exact, row.low, row.high, run_vector<F, float>, run_vector<F, double>,
-          [](double a, double b) { return cg::value_and_grad<0, 1>(F{}, a, b); }, constant};
+  return {row.name,
+          row.exact,
+          row.low,
+          row.high,
+          run_vector<F, float>,
+          run_vector<F, double>,
+          [](double a, double b) { return cg::value_and_grad<0, 1>(F{}, a, b); },
+          constant};
 }
 
 std::vector<Subject> subjects() {
@@ -158,20 +166,36 @@ TEST_CASE("edges follow PyTorch") {
     std::string name;
     double a, b, value, da, db;
   };
-  const std::vector<Edge> edges{
-      {"relu", 0, 0, 0, 0, 0},           {"abs", 0, 0, 0, 0, 0},          {"pow", 0, 0, 1, 0, 0},
-      {"cube", -2, 0, -8, 12, 0},        {"pow", -2, 3, -8, 12, not_a_number}, {"pow", 0, 2, 0, 0, 0},
-      {"maximum", 1, 1, 1, 0.5, 0.5},    {"minimum", 1, 1, 1, 0.5, 0.5},  {"clamp below", 1, 0, 1, 1, 0},
-      {"clamp below", 0, 0, 0, 1, 0},    {"tanh", 100, 0, 1, 0, 0},       {"tanh", -100, 0, -1, 0, 0},
-      {"tanh", infinity, 0, 1, 0, 0},    {"tanh", -infinity, 0, -1, 0, 0}, {"sigmoid", 100, 0, 1, 0, 0},
-      {"sigmoid", -100, 0, 0, 0, 0},     {"sigmoid", infinity, 0, 1, 0, 0}, {"sigmoid", -infinity, 0, 0, 0, 0},
-      {"softplus", 100, 0, 100, 1, 0},   {"gelu", 100, 0, 100, 1, 0},     {"gelu", -100, 0, 0, 0, 0},
-      {"gelu_tanh", 100, 0, 100, 1, 0},  {"gelu_tanh", -100, 0, 0, 0, 0}, {"silu", 100, 0, 100, 1, 0},
-      {"silu", -100, 0, 0, 0, 0}};
+  const std::vector<Edge> edges{{"relu", 0, 0, 0, 0, 0},
+                                {"abs", 0, 0, 0, 0, 0},
+                                {"pow", 0, 0, 1, 0, 0},
+                                {"cube", -2, 0, -8, 12, 0},
+                                {"pow", -2, 3, -8, 12, not_a_number},
+                                {"pow", 0, 2, 0, 0, 0},
+                                {"maximum", 1, 1, 1, 0.5, 0.5},
+                                {"minimum", 1, 1, 1, 0.5, 0.5},
+                                {"clamp below", 1, 0, 1, 1, 0},
+                                {"clamp below", 0, 0, 0, 1, 0},
+                                {"tanh", 100, 0, 1, 0, 0},
+                                {"tanh", -100, 0, -1, 0, 0},
+                                {"tanh", infinity, 0, 1, 0, 0},
+                                {"tanh", -infinity, 0, -1, 0, 0},
+                                {"sigmoid", 100, 0, 1, 0, 0},
+                                {"sigmoid", -100, 0, 0, 0, 0},
+                                {"sigmoid", infinity, 0, 1, 0, 0},
+                                {"sigmoid", -infinity, 0, 0, 0, 0},
+                                {"softplus", 100, 0, 100, 1, 0},
+                                {"gelu", 100, 0, 100, 1, 0},
+                                {"gelu", -100, 0, 0, 0, 0},
+                                {"gelu_tanh", 100, 0, 100, 1, 0},
+                                {"gelu_tanh", -100, 0, 0, 0, 0},
+                                {"silu", 100, 0, 100, 1, 0},
+                                {"silu", -100, 0, 0, 0, 0}};
   const std::vector<Subject> all = subjects();
   for (const Edge& edge : edges) {
     INFO(edge.name << " of " << edge.a << " and " << edge.b);
-    const Subject& subject = *std::find_if(all.begin(), all.end(), [&](const Subject& s) { return s.name == edge.name; });
+    const Subject& subject =
+        *std::find_if(all.begin(), all.end(), [&](const Subject& s) { return s.name == edge.name; });
     for (const auto run : {subject.in_float, subject.in_double}) {
       const Results results = run(std::vector<double>(length, edge.a), std::vector<double>(length, edge.b), 1);
       const std::array actual{results[0][0], results[1][0], results[2][0]};

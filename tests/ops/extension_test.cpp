@@ -21,12 +21,13 @@ struct WrongSquare {
 struct Difference {
   static constexpr std::string_view name = "difference";
   template <std::size_t Length>
-  static constexpr cg::Shape<Length - 1> shape(cg::Shape<Length> /*x*/) { return {}; }
+  static constexpr cg::Shape<Length - 1> shape(cg::Shape<Length> /*x*/) {
+    return {};
+  }
   template <class Y>
   static constexpr void forward(Y y, auto x) {
-    cg::kernels::for_each_pack<typename Y::value_type, Y::size()>([&](auto lanes, std::size_t i) {
-      lanes.store(&y[i], lanes.load(&x[i + 1]) - lanes.load(&x[i]));
-    });
+    cg::kernels::for_each_pack<typename Y::value_type, Y::size()>(
+        [&](auto lanes, std::size_t i) { lanes.store(&y[i], lanes.load(&x[i + 1]) - lanes.load(&x[i])); });
   }
   static constexpr void backward(auto dy, auto /*y*/, auto /*x*/, auto dx) {
     for (std::size_t i = 0; i < dy.size(); ++i) {
@@ -40,7 +41,9 @@ struct Difference {
 struct LaneCount {
   static constexpr std::string_view name = "lane_count";
   template <class Pack>
-  static constexpr auto value(Pack /*x*/) { return Pack(Pack::width); }
+  static constexpr auto value(Pack /*x*/) {
+    return Pack(Pack::width);
+  }
 };
 
 }  // namespace
@@ -52,7 +55,8 @@ TEST_CASE("a user's elementwise operation is fused, vectorised, differentiated a
   CHECK(cg::apply<LaneCount>(cg::Tensor<float, 64>{})[0] == cg::simd::native_width<float>);
   CHECK(cg::formula(f, {"w", "x"}, 0.0, 0.0) == "softsign(w * x + 1)");
   using Net = cg::MLP<3, 9, 2>::with<cg::Activation<Softsign>>::as<double>;
-  check_passes(cg::check_gradient(squared_error, initialized<Net>(), random_tensor<double, 4, 3>(1), random_tensor<double, 4, 2>(2)));
+  check_passes(cg::check_gradient(squared_error, initialized<Net>(), random_tensor<double, 4, 3>(1),
+                                  random_tensor<double, 4, 2>(2)));
 }
 
 TEST_CASE("a user's tensor operation has its own shape rule") {

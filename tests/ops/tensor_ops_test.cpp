@@ -70,7 +70,8 @@ TEST_CASE("softmax") {
 
   const cg::Tensor<double, 3> masked{0, -infinity, 0};
   CHECK(cg::softmax(masked) == cg::Tensor<double, 3>{0.5, 0, 0.5});
-  CHECK(std::get<1>(cg::value_and_grad([](auto a) { return cg::softmax(a)[0]; }, masked)) == cg::Tensor<double, 3>{0.25, 0, -0.25});
+  CHECK(std::get<1>(cg::value_and_grad([](auto a) { return cg::softmax(a)[0]; }, masked)) ==
+        cg::Tensor<double, 3>{0.25, 0, -0.25});
   CHECK(std::isnan(cg::softmax(cg::Tensor<double, 3>{0, not_a_number, 1})[0]));
 }
 
@@ -79,7 +80,8 @@ TEST_CASE("moving numbers") {
   CHECK(cg::reshape<3, 2>(matrix) == cg::Tensor<double, 3, 2>{{{1, 2}, {3, 4}, {6, 5}}});
   CHECK(cg::slice<1, 0, 3, 2>(matrix) == cg::Tensor<double, 2, 2>{{{1, 3}, {4, 5}}});
   CHECK(cg::concat<1>(cg::slice<1, 0, 1>(matrix), cg::slice<-1, 1, 3>(matrix)) == matrix);
-  CHECK(cg::evaluate([](auto x) { return cg::stack(x[1][2], x[0][0] * 2, x[0][1]); }, matrix) == cg::Tensor<double, 3>{5, 2, 2});
+  CHECK(cg::evaluate([](auto x) { return cg::stack(x[1][2], x[0][0] * 2, x[0][1]); }, matrix) ==
+        cg::Tensor<double, 3>{5, 2, 2});
 
   const auto x = any<2, 3, 4, 5, 2>();
   CHECK(cg::transpose<1, 3>(x)(1, 4, 2, 0, 1) == x(1, 0, 2, 4, 1));
@@ -88,7 +90,8 @@ TEST_CASE("moving numbers") {
   CHECK(cg::transpose(wide)(33, 17) == wide(17, 33));
   CHECK(cg::transpose(cg::transpose(wide)) == wide);
 
-  check_rule([](auto a) { return cg::transpose<0, 2>(a) * cg::reshape<3, 4, 2>(cg::transpose<0, 1>(a)); }, any<2, 4, 3>());
+  check_rule([](auto a) { return cg::transpose<0, 2>(a) * cg::reshape<3, 4, 2>(cg::transpose<0, 1>(a)); },
+             any<2, 4, 3>());
   check_rule([](auto a) { return cg::slice<1, 1, 6, 2>(a) * cg::slice<1, 0, 3>(a); }, any<2, 6, 3>());
   check_rule([](auto a) { return a[0] * a[2] + a[0]; }, any<3, 9>());
   check_rule([](auto a, auto b) { return cg::concat<1>(a, b, a); }, any<2, 3, 2>(), any<2, 5, 2>());
@@ -119,8 +122,9 @@ TEST_CASE("integer and boolean arguments are masks and numbers") {
   constexpr auto f = [](auto x, auto mask, auto counts, auto n) {
     return cg::sum(cg::where(mask, x * counts, 0) + (counts == 2) * x) * n + cg::cast<float>(counts[0]);
   };
-  const auto [value, gradient] = cg::value_and_grad(f, cg::Tensor<float, 3>{1, 1, 1}, cg::Tensor<bool, 3>{true, false, true},
-                                                    cg::Tensor<std::int64_t, 3>{5, 2, 3}, 10);
+  const auto [value, gradient] =
+      cg::value_and_grad(f, cg::Tensor<float, 3>{1, 1, 1}, cg::Tensor<bool, 3>{true, false, true},
+                         cg::Tensor<std::int64_t, 3>{5, 2, 3}, 10);
   CHECK(value == 95);
   CHECK(gradient == cg::Tensor<float, 3>{50, 10, 30});
 }

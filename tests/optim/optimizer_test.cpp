@@ -47,14 +47,18 @@ TEST_CASE("the 3-4-4-1 net trains inside a static_assert") {
 }
 
 TEST_CASE("optimizers follow their formulas") {
-  check_rule(cg::SGD<Weights>{{.learning_rate = 0.1, .weight_decay = 0.2}}, [](double& w, double g, int, auto&) { w -= 0.1 * (g + 0.2 * w); });
-  check_rule(cg::SGD<Weights>{{.learning_rate = 0.1, .momentum = 0.9, .weight_decay = 0.2}}, [](double& w, double g, int step, auto& state) {
-    state[0] = step == 1 ? g + (0.2 * w) : (0.9 * state[0]) + g + (0.2 * w);
-    w -= 0.1 * state[0];
-  });
+  check_rule(cg::SGD<Weights>{{.learning_rate = 0.1, .weight_decay = 0.2}},
+             [](double& w, double g, int, auto&) { w -= 0.1 * (g + 0.2 * w); });
+  check_rule(cg::SGD<Weights>{{.learning_rate = 0.1, .momentum = 0.9, .weight_decay = 0.2}},
+             [](double& w, double g, int step, auto& state) {
+               state[0] = step == 1 ? g + (0.2 * w) : (0.9 * state[0]) + g + (0.2 * w);
+               w -= 0.1 * state[0];
+             });
   check_rule(cg::Adam<Weights>{}, adam);
-  check_rule(cg::Adam<Weights>{{.weight_decay = 0.3}}, [](double& w, double g, int step, auto& state) { adam(w, g + (0.3 * w), step, state); });
-  check_rule(cg::AdamW<Weights>{}, [](double& w, double g, int step, auto& state) { adam(w *= 1 - 1e-5, g, step, state); });
+  check_rule(cg::Adam<Weights>{{.weight_decay = 0.3}},
+             [](double& w, double g, int step, auto& state) { adam(w, g + (0.3 * w), step, state); });
+  check_rule(cg::AdamW<Weights>{},
+             [](double& w, double g, int step, auto& state) { adam(w *= 1 - 1e-5, g, step, state); });
 }
 
 TEST_CASE("clipping shortens only a long gradient, even one whose square overflows") {
@@ -82,9 +86,12 @@ TEST_CASE("a step that is not finite changes nothing, and says so") {
   bad(2, 1) = static_cast<float>(not_a_number);
   CHECK(std::isnan(cg::train_step(squared_error, net, optimizer, bad, ys)));
   // A finite loss with an infinite gradient, and the reverse.
-  constexpr auto steep = [](const auto& model, auto x) { return cg::sum(cg::sqrt(model(x) - cg::stop_gradient(model(x)))); };
+  constexpr auto steep = [](const auto& model, auto x) {
+    return cg::sum(cg::sqrt(model(x) - cg::stop_gradient(model(x))));
+  };
   CHECK(std::isnan(cg::train_step(steep, net, optimizer, xs)));
-  CHECK(std::isnan(cg::train_step([](const auto& model, auto x, auto c) { return cg::sum(model(x)) + c; }, net, optimizer, xs, static_cast<float>(infinity))));
+  CHECK(std::isnan(cg::train_step([](const auto& model, auto x, auto c) { return cg::sum(model(x)) + c; }, net,
+                                  optimizer, xs, static_cast<float>(infinity))));
   for (std::size_t i = 0; i < 111; ++i) {
     Net gradient;
     gradient.layer<0>().weight.at(i) = static_cast<float>(-infinity);

@@ -30,8 +30,8 @@ bool is_close(const X& actual, const X& expected, int epsilons) {
 
 constexpr auto functions = [](auto x) {
   const auto size = cg::abs(x) + 0.01;
-  return cg::stack(cg::exp(x), cg::log(size), cg::sqrt(size), cg::sin(x), cg::cos(x), cg::tanh(x), cg::sigmoid(x), cg::gelu(x),
-                   cg::softplus(x), cg::softmax(x), cg::dropout(x, 0.5, cg::DropoutKey{1, 2}));
+  return cg::stack(cg::exp(x), cg::log(size), cg::sqrt(size), cg::sin(x), cg::cos(x), cg::tanh(x), cg::sigmoid(x),
+                   cg::gelu(x), cg::softplus(x), cg::softmax(x), cg::dropout(x, 0.5, cg::DropoutKey{1, 2}));
 };
 
 constexpr auto loss = [](const auto& net, auto x, auto y) { return cg::cross_entropy(net(x), y); };
@@ -60,7 +60,8 @@ void check_type() {
   Net net = initial<Net>();
   check(net.template layer<2>().weight.tensor() == start.template layer<2>().weight.tensor(), "seeded weights");
   const auto [value, gradient] = cg::value_and_grad(loss, net, rows, labels);
-  check(is_close(gradient.template layer<0>().weight.tensor(), slopes.template layer<0>().weight.tensor(), 2), "gradient");
+  check(is_close(gradient.template layer<0>().weight.tensor(), slopes.template layer<0>().weight.tensor(), 2),
+        "gradient");
 
   cg::Adam optimizer{net, {.learning_rate = static_cast<T>(0.05)}};
   auto bad = rows;

@@ -12,12 +12,14 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): an exce
   testing::Classifier<float> net;
   cg::initialize(net, 7);
   const cg::Tensor<float, 2, 3> x{{{1, 2, 3}, {-1, 0.5, 0}}};
-  const auto [loss, gradient] = cg::value_and_grad([](const auto& model, auto rows) { return cg::sum(cg::square(model(rows))); }, net, x);
+  const auto [loss, gradient] =
+      cg::value_and_grad([](const auto& model, auto rows) { return cg::sum(cg::square(model(rows))); }, net, x);
   cg::save(net, folder / "model.safetensors");
   cg::save(gradient, folder / "gradient.safetensors");
   cg::export_header(net, folder / "exported.hpp", "exported");
 
   cg::Buffer<double, 5> edges;
-  edges = {-0.0, 0.1, std::numeric_limits<double>::denorm_min(), std::numeric_limits<double>::max(), -std::numeric_limits<double>::infinity()};
+  edges = {-0.0, 0.1, std::numeric_limits<double>::denorm_min(), std::numeric_limits<double>::max(),
+           -std::numeric_limits<double>::infinity()};
   cg::export_header(edges, folder / "edges.hpp", "edges");
 }

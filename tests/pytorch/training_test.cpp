@@ -9,8 +9,9 @@ namespace {
 template <class T>
 struct Training {
   using Net = Classifier<T>;
-  BOOST_HANA_DEFINE_STRUCT(Training, (Net, model), (Net, gradient), (Net, sgd), (Net, momentum), (Net, adam), (Net, adamw), (Net, clipped),
-                           (cg::Buffer<T, 7, 3>, x), (cg::Buffer<T, 7>, labels), (cg::Buffer<T, 7, 4>, y), (cg::Buffer<T>, loss));
+  BOOST_HANA_DEFINE_STRUCT(Training, (Net, model), (Net, gradient), (Net, sgd), (Net, momentum), (Net, adam),
+                           (Net, adamw), (Net, clipped), (cg::Buffer<T, 7, 3>, x), (cg::Buffer<T, 7>, labels),
+                           (cg::Buffer<T, 7, 4>, y), (cg::Buffer<T>, loss));
 };
 
 }  // namespace
@@ -40,7 +41,8 @@ TEMPLATE_TEST_CASE("PyTorch agrees on outputs, gradients and ten steps of each o
   constexpr auto tenth = static_cast<T>(0.1);
   constexpr auto hundredth = static_cast<T>(0.01);
   check_steps(cg::SGD<Net>{{.learning_rate = tenth}}, expected.sgd);
-  check_steps(cg::SGD<Net>{{.learning_rate = tenth, .momentum = static_cast<T>(0.9), .weight_decay = hundredth}}, expected.momentum);
+  check_steps(cg::SGD<Net>{{.learning_rate = tenth, .momentum = static_cast<T>(0.9), .weight_decay = hundredth}},
+              expected.momentum);
   check_steps(cg::Adam<Net>{{.learning_rate = hundredth, .weight_decay = hundredth}}, expected.adam);
   check_steps(cg::AdamW<Net>{{.learning_rate = hundredth}}, expected.adamw);
   check_steps(cg::AdamW<Net>{{.learning_rate = hundredth, .max_gradient_norm = tenth}}, expected.clipped, {10});

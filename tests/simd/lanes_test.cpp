@@ -14,7 +14,8 @@ void check_partial_pack() {
   Lanes::store(destination.data(), Lanes::load(source.data()));
   CHECK(std::equal(source.begin(), source.end(), destination.begin()));
   CHECK(destination.back() == -1);
-  CHECK(cg::simd::fold(Lanes::load(source.data()), cg::kernels::Plus{}) == std::accumulate(source.begin(), source.end(), T{0}));
+  CHECK(cg::simd::fold(Lanes::load(source.data()), cg::kernels::Plus{}) ==
+        std::accumulate(source.begin(), source.end(), T{0}));
 }
 
 }  // namespace

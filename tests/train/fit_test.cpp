@@ -23,10 +23,12 @@ std::pair<cg::Epoch, std::array<double, 3>> check_epoch(Loss loss, const Y& targ
   auto expected = net;
   cg::SGD optimizer{net, {.learning_rate = 0.1}};
   const cg::Dataset data{cg::rows<2>(xs), rows};
-  const cg::History history = cg::fit<4>(loss, net, optimizer, data, data, {.epochs = 1, .shuffle = false, .progress = nullptr});
-  const std::array losses{cg::train_step(loss, expected, optimizer, cg::slice<0, 0, 4>(xs), cg::slice<0, 0, 4>(targets)),
-                          cg::train_step(loss, expected, optimizer, cg::slice<0, 4, 8>(xs), cg::slice<0, 4, 8>(targets)),
-                          cg::train_step(loss, expected, optimizer, cg::slice<0, 8, 11>(xs), cg::slice<0, 8, 11>(targets))};
+  const cg::History history =
+      cg::fit<4>(loss, net, optimizer, data, data, {.epochs = 1, .shuffle = false, .progress = nullptr});
+  const std::array losses{
+      cg::train_step(loss, expected, optimizer, cg::slice<0, 0, 4>(xs), cg::slice<0, 0, 4>(targets)),
+      cg::train_step(loss, expected, optimizer, cg::slice<0, 4, 8>(xs), cg::slice<0, 4, 8>(targets)),
+      cg::train_step(loss, expected, optimizer, cg::slice<0, 8, 11>(xs), cg::slice<0, 8, 11>(targets))};
   CHECK(gap(numbers_of(net), numbers_of(expected)) < 1e-14);
   return {history.epochs.at(0), losses};
 }
@@ -53,13 +55,15 @@ TEST_CASE("a last partial batch is neither dropped nor miscounted") {
   const cg::History history = run.fit({.epochs = 1, .progress = nullptr});
   CHECK(gap(history.epochs[0].validation_loss.value_or(0), cg::mse(run.net(xs), ys)) < 1e-14);
   constexpr auto worst = [](const auto& net, auto x, auto y) { return cg::max(cg::abs(net(x) - y)); };
-  check_mentions(error_of([&] { cg::fit<4>(worst, run.net, run.optimizer, dataset(xs, ys), {.progress = nullptr}); }), {"neither the mean nor the sum"});
+  check_mentions(error_of([&] { cg::fit<4>(worst, run.net, run.optimizer, dataset(xs, ys), {.progress = nullptr}); }),
+                 {"neither the mean nor the sum"});
 }
 
 TEST_CASE("shuffling follows the seed, and a schedule the step") {
   const auto weights = [](std::uint64_t seed) {
     Run run;
-    const cg::History history = run.fit({.epochs = 2, .seed = seed, .schedule = cg::schedule::Step{4, 0.5}, .progress = nullptr});
+    const cg::History history =
+        run.fit({.epochs = 2, .seed = seed, .schedule = cg::schedule::Step{4, 0.5}, .progress = nullptr});
     CHECK(history.epochs[0].learning_rate == 0.2);
     CHECK(history.epochs[1].learning_rate == 0.1);
     CHECK(run.optimizer.options.learning_rate == 0.2);
@@ -70,10 +74,13 @@ TEST_CASE("shuffling follows the seed, and a schedule the step") {
 }
 
 TEST_CASE("a loss that takes a key has dropout in training, and none in validation") {
-  constexpr auto loss = [](const auto& net, auto x, auto y, auto key) { return cg::mse(cg::dropout(net(x), 0.5, key), y); };
+  constexpr auto loss = [](const auto& net, auto x, auto y, auto key) {
+    return cg::mse(cg::dropout(net(x), 0.5, key), y);
+  };
   auto net = initialized<Net>();
   cg::SGD optimizer{net, {.learning_rate = 0}};
-  const cg::Epoch epoch = cg::fit<4>(loss, net, optimizer, dataset(xs, ys), dataset(xs, ys), {.epochs = 1, .progress = nullptr}).epochs[0];
+  const cg::Epoch epoch =
+      cg::fit<4>(loss, net, optimizer, dataset(xs, ys), dataset(xs, ys), {.epochs = 1, .progress = nullptr}).epochs[0];
   CHECK(gap(epoch.validation_loss.value_or(0), cg::mse(net(xs), ys)) < 1e-14);
   CHECK(gap(epoch.loss, cg::mse(net(xs), ys)) > 1e-3);
 }
@@ -87,7 +94,11 @@ TEST_CASE("early stopping ends with the best weights, also across a checkpoint")
   CHECK(history.epochs.size() == best + 6);
   CHECK(gap(cg::mse(unbroken.net(xs), opposite), history.epochs[best].validation_loss.value_or(0)) < 1e-14);
 
-  cg::FitOptions options{.epochs = best + 3, .patience = 5, .checkpoint = folder / "run", .history = folder / "run.csv", .progress = nullptr};
+  cg::FitOptions options{.epochs = best + 3,
+                         .patience = 5,
+                         .checkpoint = folder / "run",
+                         .history = folder / "run.csv",
+                         .progress = nullptr};
   Run{}.fit(options, opposite);
   options.epochs = 500;
   Run resumed;
@@ -112,12 +123,15 @@ TEST_CASE("bad data is a clear error") {
   check_mentions(error_of([&] { dataset(xs, six); }), {"different lengths: 11 and 3 rows"});
   check_mentions(error_of([&] { cg::rows<2>(five); }), {"5 numbers do not make whole rows of 2"});
   Run run;
-  const auto fit = [&](const auto& data, const cg::FitOptions& options) { return error_of([&] { cg::fit<4>(squared_error, run.net, run.optimizer, data, options); }); };
+  const auto fit = [&](const auto& data, const cg::FitOptions& options) {
+    return error_of([&] { cg::fit<4>(squared_error, run.net, run.optimizer, data, options); });
+  };
   check_mentions(fit(dataset(none, none), {}), {"no rows"});
   check_mentions(fit(dataset(xs, ys), {.patience = 1}), {"needs a validation"});
   check_mentions(fit(dataset(xs, ys), {.checkpoint = "/absent/folder/run"}), {"cannot write"});
   const auto broken = xs * not_a_number;
-  check_mentions(fit(dataset(broken, ys), {.max_skipped_steps = 2, .progress = nullptr}), {"epoch 1: 2 steps in a row", "not finite"});
+  check_mentions(fit(dataset(broken, ys), {.max_skipped_steps = 2, .progress = nullptr}),
+                 {"epoch 1: 2 steps in a row", "not finite"});
   check_mentions(fit(dataset(broken, ys), {.progress = nullptr}), {"3 steps in a row"});
   CHECK(numbers_of(run.net) == numbers_of(Run{}.net));
 }
@@ -129,7 +143,8 @@ TEST_CASE("progress is a live line on a terminal, and plain lines in a pipe") {
     std::fclose(stream);
     std::string text;
     std::array<char, 256> piece{};
-    for (ssize_t count = 0; (count = read(reading, piece.data(), piece.size())) > 0;) text.append(piece.data(), static_cast<std::size_t>(count));
+    for (ssize_t count = 0; (count = read(reading, piece.data(), piece.size())) > 0;)
+      text.append(piece.data(), static_cast<std::size_t>(count));
     close(reading);
     return text;
   };
@@ -140,7 +155,8 @@ TEST_CASE("progress is a live line on a terminal, and plain lines in a pipe") {
   CHECK(piped.find_first_of("\r\033") == std::string::npos);
   const int terminal = posix_openpt(O_RDWR | O_NOCTTY);
   REQUIRE((terminal >= 0 && grantpt(terminal) == 0 && unlockpt(terminal) == 0));
-  check_mentions(shown(terminal, open(ptsname(terminal), O_WRONLY | O_NOCTTY)), {"\r 18%  loss", "rows/s", " left", "epoch 2/2"});
+  check_mentions(shown(terminal, open(ptsname(terminal), O_WRONLY | O_NOCTTY)),
+                 {"\r 18%  loss", "rows/s", " left", "epoch 2/2"});
 }
 
 TEST_CASE("predict takes any number of rows") {

@@ -36,7 +36,8 @@ struct Adjoint<Node<Op, Leaves...>, I, std::index_sequence<K...>> {
 
   static constexpr std::size_t count_zeros() {
     std::size_t most = 1;
-    ((most = contains(linear_in & ~partners & ~bit, K) && Leaves::Shape::size > most ? Leaves::Shape::size : most), ...);
+    ((most = contains(linear_in & ~partners & ~bit, K) && Leaves::Shape::size > most ? Leaves::Shape::size : most),
+     ...);
     return most;
   }
 
@@ -48,20 +49,28 @@ struct Adjoint<Node<Op, Leaves...>, I, std::index_sequence<K...>> {
                                    .fixed_operands = ~((is_linear<Op> ? partners : Rules::differentiable) << 1U | 1U),
                                    .factors = is_linear<Op> ? (partners << 1U) | 1U : 0};
 
-  static constexpr auto shape(auto... /*operands*/) { return typename std::tuple_element_t<I, std::tuple<Leaves...>>::Shape{}; }
+  static constexpr auto shape(auto... /*operands*/) {
+    return typename std::tuple_element_t<I, std::tuple<Leaves...>>::Shape{};
+  }
   /// Room for the step's own result and saved tensor, and for zeros.
-  static constexpr auto saved(auto... /*operands*/) { return Shape<y_size + Rules::saved_size + (is_linear<Op> ? count_zeros() : 0)>{}; }
+  static constexpr auto saved(auto... /*operands*/) {
+    return Shape<y_size + Rules::saved_size + (is_linear<Op> ? count_zeros() : 0)>{};
+  }
   static constexpr std::size_t multiply_adds(auto... /*operands*/) { return Rules::multiply_adds; }
 
   template <class... X>
     requires(!is_linear<Op>)
-  static constexpr auto plain(const auto& dy, const X&... x) { return PlainGradient<Op, I>{}(dy, x...); }
+  static constexpr auto plain(const auto& dy, const X&... x) {
+    return PlainGradient<Op, I>{}(dy, x...);
+  }
 
   template <class Z>
   static constexpr void forward(Z z, auto room, auto dy, auto... x) {
     using T = typename Z::value_type;
     if constexpr (!is_linear<Op>) Rules::forward(room.data(), room.data() + y_size, x.data()...);
-    Rules::template backward<Writes{bit, bit}>(dy.data(), room.data(), room.data() + y_size, std::array<T*, sizeof...(K)>{(K == I ? z.data() : nullptr)...}, x.data()...);
+    Rules::template backward<Writes{bit, bit}>(dy.data(), room.data(), room.data() + y_size,
+                                               std::array<T*, sizeof...(K)>{(K == I ? z.data() : nullptr)...},
+                                               x.data()...);
   }
 
   /// `both` is the operands, then their sinks.
@@ -75,8 +84,8 @@ struct Adjoint<Node<Op, Leaves...>, I, std::index_sequence<K...>> {
     const auto dy = std::get<0>(all);
     const auto ddy = std::get<sinks>(all);
     if constexpr (is_linear<Op>) {
-      // dz . z is the original operation's dy . y, with dz as operand I and the other terms left out. So the gradient of
-      // dy is that y, and those of the partners come from the original backward rule.
+      // dz . z is the original operation's dy . y, with dz as operand I and the other terms left out. So the gradient
+      // of dy is that y, and those of the partners come from the original backward rule.
       T* const y = room.data();
       T* const saved = y + y_size;
       T* const zeros = saved + Rules::saved_size;
@@ -86,7 +95,8 @@ struct Adjoint<Node<Op, Leaves...>, I, std::index_sequence<K...>> {
         kernels::for_each_pack<T, y_size>([&](auto lanes, std::size_t i) { ddy.add(lanes, i, lanes.load(y + i)); });
       }
       if constexpr (wanted != 0) {
-        Rules::template backward<Writes{wanted, 0}>(dy.data(), y, saved, std::array{std::get<sinks + 1 + K>(all).data()...},
+        Rules::template backward<Writes{wanted, 0}>(dy.data(), y, saved,
+                                                    std::array{std::get<sinks + 1 + K>(all).data()...},
                                                     substituted<K>(dz.data(), zeros, std::get<1 + K>(all).data())...);
       }
     } else {
@@ -94,14 +104,17 @@ struct Adjoint<Node<Op, Leaves...>, I, std::index_sequence<K...>> {
       if constexpr (Valid<Trace>) {
         Tensor<T, Z::size()> z{Uninitialized{}};
         run_subprogram<Trace, (wanted << 1U) | OperandSet{decltype(ddy)::wanted}, T>(
-            z.data(), dz.data(), {ddy.data(), std::get<sinks + 1 + K>(all).data()...}, dy.data(), std::get<1 + K>(all).data()...);
+            z.data(), dz.data(), {ddy.data(), std::get<sinks + 1 + K>(all).data()...}, dy.data(),
+            std::get<1 + K>(all).data()...);
       }
     }
   }
 
  private:
   template <std::size_t Position, class T, class Given>
-  CONSTGRAD_INLINE static constexpr const auto* substituted([[maybe_unused]] const T* dz, [[maybe_unused]] const T* zeros, [[maybe_unused]] const Given* given) {
+  CONSTGRAD_INLINE static constexpr const auto* substituted([[maybe_unused]] const T* dz,
+                                                            [[maybe_unused]] const T* zeros,
+                                                            [[maybe_unused]] const Given* given) {
     if constexpr (Position == I) {
       return dz;
     } else if constexpr (contains(read, Position)) {

@@ -1,7 +1,7 @@
 // Derivatives of any order, outside a traced function or inside one.
 //
-// Each takes `f`, a lambda without captures, and differentiates `f(x, others...)` with respect to `x`. A module may stand
-// for `f`.
+// Each takes `f`, a lambda without captures, and differentiates `f(x, others...)` with respect to `x`. A module may
+// stand for `f`.
 #pragma once
 
 #include <cstddef>
@@ -12,6 +12,7 @@
 #include "constgrad/autograd/gradient.hpp"
 #include "constgrad/autograd/replay.hpp"
 #include "constgrad/autograd/scan.hpp"
+#include "constgrad/ops/embedding.hpp"
 
 namespace constgrad {
 namespace detail {
@@ -27,7 +28,8 @@ class Linearized {
   using Output = typename Replay<Trace>::Result;
   static constexpr std::size_t steps = Program<Trace>::plan.forward_count;
 
-  constexpr explicit Linearized(const X& x, const Others&... others) : call_(x, others...), replay_(call_.tape, call_.sources) {}
+  constexpr explicit Linearized(const X& x, const Others&... others)
+      : call_(x, others...), replay_(call_.tape, call_.sources) {}
 
   [[nodiscard]] constexpr Output value() const { return on_tape<Output>(replay_.result().source()); }
 
@@ -42,10 +44,26 @@ class Linearized {
     return on_tape<Input>(replay_.template pull_back<0>(lift<typename Call::T>(seed, call_.tape).cut()));
   }
 
+  /// The products with all unit vectors as one batch, so that matrices multiply matrices.
+  template <bool Forward>
+  [[nodiscard]] constexpr auto all_products() const {
+    constexpr std::size_t count = (Forward ? Input::size() : Output::size());
+    using Rows = Leaf<typename Call::T, count, Forward ? Output::size() : Input::size()>;
+    const auto counting = positions(value_on<Leaf<typename Call::T, count>>(call_.tape, {}));
+    const Source identity = constgrad::equal(reshape<count, 1>(counting), counting).cut();
+    if constexpr (Forward) {
+      return value_on<Rows>(call_.tape, replay_.template push_forward<GradientsOf<true, 0>, count>(&identity, 1));
+    } else {
+      return value_on<Rows>(call_.tape, replay_.template pull_back<0, count>(identity));
+    }
+  }
+
  private:
   /// A derivative may turn out to be a literal, and tensor operations on it need a tape.
   template <class V>
-  [[nodiscard]] constexpr V on_tape(Source source) const { return value_on<typename V::tree>(call_.tape, source); }
+  [[nodiscard]] constexpr V on_tape(Source source) const {
+    return value_on<typename V::tree>(call_.tape, source);
+  }
 
   Call call_;
   Replay<Trace> replay_;
@@ -75,12 +93,16 @@ struct ProductOf {
   using Wanted = std::conditional_t<Which == Mode::jvp, ShapeOf<X>, typename Trace::Shape>;
 
   template <class X, class V, class... Others>
-  constexpr auto operator()([[maybe_unused]] const X& x, [[maybe_unused]] const V& vector, [[maybe_unused]] const Others&... others) const {
+  constexpr auto operator()([[maybe_unused]] const X& x, [[maybe_unused]] const V& vector,
+                            [[maybe_unused]] const Others&... others) const {
     using Trace = decltype(checked_inner<F, X, Others...>());
     if constexpr (!Valid<Trace>) {
       return std::tuple<Invalid, Invalid>{};
     } else if constexpr (!std::is_same_v<ShapeOf<V>, Wanted<X, Trace>>) {
-      return std::tuple{reject<mistake::Direction<typename Wanted<X, Trace>::template as<expected>, typename ShapeOf<V>::template as<given>>, X, V>(), Invalid{}};
+      return std::tuple{reject<mistake::Direction<typename Wanted<X, Trace>::template as<expected>,
+                                                  typename ShapeOf<V>::template as<given>>,
+                               X, V>(),
+                        Invalid{}};
     } else {
       const Linearized<F, X, Others...> f(x, others...);
       if constexpr (Which == Mode::jvp) {
@@ -98,7 +120,9 @@ struct SlopeOf {
   template <class X, class... Others>
   constexpr auto operator()([[maybe_unused]] const X& x, [[maybe_unused]] const Others&... others) const {
     using Inner = decltype(checked_inner<F, X, Others...>());
-    if constexpr (!Valid<std::conditional_t<Which == Mode::vjp, decltype(checked_loss<std::conditional_t<Which == Mode::vjp, Inner, Invalid>>()), Inner>>) {
+    if constexpr (!Valid<std::conditional_t<
+                      Which == Mode::vjp,
+                      decltype(checked_loss<std::conditional_t<Which == Mode::vjp, Inner, Invalid>>()), Inner>>) {
       return Invalid{};
     } else {
       using Function = Linearized<F, X, Others...>;
@@ -111,16 +135,23 @@ struct SlopeOf {
   }
 };
 
+/// What the steps between a function's first argument and its result allow.
+struct StepKinds {
+  bool have_tangents = true;  // Forward mode needs no `plain` composition.
+  bool batch = true;          // Many directions can go through at once.
+};
+
 template <class Op, class... Children>
-constexpr bool has_cheap_tangent(Node<Op, Children...> /*tree*/) {
-  return Elementwise<Op> || is_linear<Op>;
+constexpr StepKinds kinds_of(Node<Op, Children...> /*tree*/, OperandSet varying) {
+  return {Elementwise<Op> || is_linear<Op>, Elementwise<Op> || (traits_of<Op>.batches && varying == 1)};
 }
 template <class Trace, std::size_t... N>
-constexpr bool has_cheap_tangents(std::index_sequence<N...> /*positions*/) {
-  constexpr const auto& order = Program<Trace, GradientsOf<true, 0>>::plan.backward;
-  constexpr bool each[]{true, has_cheap_tangent(TreeOf<Trace::tape.steps[order[N]].kernel>{})...};
-  bool all = true;
-  for (const bool cheap : each) all = all && cheap;
+constexpr StepKinds kinds_of(std::index_sequence<N...> /*positions*/) {
+  constexpr const auto& plan = Program<Trace, GradientsOf<true, 0>>::plan;
+  constexpr StepKinds each[]{
+      {}, kinds_of(TreeOf<Trace::tape.steps[plan.backward[N]].kernel>{}, plan.writes[plan.backward[N]].wanted)...};
+  StepKinds all;
+  for (const StepKinds step : each) all = {all.have_tangents && step.have_tangents, all.batch && step.batch};
   return all;
 }
 
@@ -136,9 +167,12 @@ struct JacobianOf {
       // count for reverse mode.
       constexpr std::size_t inputs = ShapeOf<X>::size;
       constexpr std::size_t outputs = Trace::Shape::size;
-      constexpr bool forward = inputs < outputs && has_cheap_tangents<Trace>(std::make_index_sequence<Program<Trace, GradientsOf<true, 0>>::plan.backward_count>{});
+      constexpr StepKinds steps =
+          kinds_of<Trace>(std::make_index_sequence<Program<Trace, GradientsOf<true, 0>>::plan.backward_count>{});
+      constexpr bool forward = inputs < outputs && steps.have_tangents;
       constexpr std::size_t passes = forward ? inputs : outputs;
-      const auto rows = reshape<passes, forward ? outputs : inputs>(all_passes<forward, passes>(x, others...));
+      const auto rows =
+          reshape<passes, forward ? outputs : inputs>(all_passes<forward, passes, steps.batch>(x, others...));
       using Result = decltype(joined(typename Trace::Shape{}, ShapeOf<X>{}));
       if constexpr (forward) {
         return reshape(transpose(rows), Result{});
@@ -173,13 +207,18 @@ struct JacobianOf {
     }
   };
 
-  /// A few passes are unrolled and share one evaluation of the function. Many go through a scan, which is compiled once.
-  template <bool Forward, std::size_t Passes, class X, class... Others>
+  /// Passes that cannot be one batch are unrolled if they are few, and share one evaluation of the function. Many go
+  /// through a scan, which is compiled once.
+  template <bool Forward, std::size_t Passes, bool Batch, class X, class... Others>
   static constexpr auto all_passes(const X& x, const Others&... others) {
     using Function = Linearized<F, X, Others...>;
-    if constexpr (Passes <= 32 && (Passes == 1 || Passes * Function::steps <= 192)) {
+    if constexpr (Batch && Passes > 1 && Passes <= 128) {
+      return Function(x, others...).template all_products<Forward>();
+    } else if constexpr (Passes <= 32 && (Passes == 1 || Passes * Function::steps <= 192)) {
       const Function f(x, others...);
-      return [&]<std::size_t... I>(std::index_sequence<I...>) { return stack(pass<Forward>(f, I)...); }(std::make_index_sequence<Passes>{});
+      return [&]<std::size_t... I>(std::index_sequence<I...>) {
+        return stack(pass<Forward>(f, I)...);
+      }(std::make_index_sequence<Passes>{});
     } else {
       using Row = std::conditional_t<Forward, typename Function::Output, typename Function::Input>;
       Tensor<int, Passes> counting;
@@ -196,19 +235,24 @@ struct Tangent {
 
 /// A module as a function of its input; the module itself comes first among the other arguments.
 struct ApplyModule {
-  constexpr auto operator()(const auto& x, const auto& model, const auto&... others) const { return model(x, others...); }
+  constexpr auto operator()(const auto& x, const auto& model, const auto&... others) const {
+    return model(x, others...);
+  }
 };
 
 /// Calls `Transform<F>` on the leading arguments and the others.
 template <template <class> class Transform, class F, class... Leading, class... Others>
-constexpr auto transformed([[maybe_unused]] const F& f, std::tuple<const Leading&...> leading, const Others&... others) {
-  return std::apply([&](const Leading&... x) {
-    if constexpr (Model<F>) {
-      return call(Transform<ApplyModule>{}, x..., f, others...);
-    } else {
-      return call(without_captures<F, Transform<F>>(), x..., others...);
-    }
-  }, leading);
+constexpr auto transformed([[maybe_unused]] const F& f, std::tuple<const Leading&...> leading,
+                           const Others&... others) {
+  return std::apply(
+      [&](const Leading&... x) {
+        if constexpr (Model<F>) {
+          return call(Transform<ApplyModule>{}, x..., f, others...);
+        } else {
+          return call(without_captures<F, Transform<F>>(), x..., others...);
+        }
+      },
+      leading);
 }
 
 template <class F>

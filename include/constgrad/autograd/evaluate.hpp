@@ -42,7 +42,7 @@ CONSTGRAD_INLINE constexpr void run_forward(T* workspace, std::array<T*, Trace::
 template <class Trace, class T, class... Shapes, class... X>
 CONSTGRAD_INLINE constexpr auto forward_results(T* workspace, List<Shapes...> /*results*/, const X&... x) {
   if constexpr (Trace::returns_tuple) {
-    std::tuple<Computed<T, Shapes>...> results;
+    std::tuple<Computed<T, Shapes>...> results{std::conditional_t<Shapes::rank == 0, T, Uninitialized>{}...};
     std::array<T*, sizeof...(Shapes)> addresses{};
     std::apply([next = addresses.data()](auto&... result) mutable { (list_inputs(result, next++), ...); }, results);
     run_forward<Trace>(workspace, addresses, x...);
@@ -115,7 +115,8 @@ CONSTGRAD_FLATTEN constexpr void evaluate(W& workspace, Result&& result, F /*f*/
   if constexpr (detail::Valid<Trace>) {
     using Shape = typename Trace::Shape;
     if constexpr (!std::is_same_v<ShapeOf<Result>, Shape>) {
-      mistake::Assignment<typename ShapeOf<Result>::template as<expected>, typename Shape::template as<given>>::report();
+      mistake::Assignment<typename ShapeOf<Result>::template as<expected>,
+                          typename Shape::template as<given>>::report();
     } else if constexpr (detail::has_room<W, typename Trace::Number, detail::WorkspaceFor<Trace>::size>) {
       detail::run_forward<Trace>(workspace.data(), std::array{result.data()}, arguments...);
     }

@@ -78,9 +78,11 @@ struct InnerPlaceholder<Tagged<Tag, X>> {
 /// A function and its arguments, seen from the trace that it is called in.
 template <class F, class... X>
 struct InnerCall {
-  using T = Plain<CommonElement<typename PlaceholderFor<std::conditional_t<std::is_arithmetic_v<X>, int, X>>::Element..., double>>;
+  using T = Plain<
+      CommonElement<typename PlaceholderFor<std::conditional_t<std::is_arithmetic_v<X>, int, X>>::Element..., double>>;
   template <class Argument>
-  using Placeholder = typename InnerPlaceholder<std::remove_cvref_t<decltype(as_inner<T>(std::declval<Argument>(), nullptr))>>::type;
+  using Placeholder =
+      typename InnerPlaceholder<std::remove_cvref_t<decltype(as_inner<T>(std::declval<Argument>(), nullptr))>>::type;
   using Trace = decltype(checked_trace<F, Placeholder<X>...>());
   using Leaves = decltype(input_leaves(List<Placeholder<X>...>{}));
 

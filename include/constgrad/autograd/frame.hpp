@@ -64,7 +64,9 @@ struct OperandInputs {
   hana::basic_tuple<Pointers...> operands;
 
   template <Place Where>
-  [[nodiscard]] CONSTGRAD_INLINE constexpr const auto* at() const { return hana::at_c<Where.index>(operands); }
+  [[nodiscard]] CONSTGRAD_INLINE constexpr const auto* at() const {
+    return hana::at_c<Where.index>(operands);
+  }
 };
 
 template <class T, std::size_t Results, class Inputs>

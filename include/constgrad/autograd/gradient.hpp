@@ -54,8 +54,9 @@ template <class Trace, bool Accumulate, std::size_t... Index, class T, class... 
 CONSTGRAD_INLINE constexpr T differentiate(T* workspace, std::tuple<Gradients&...> gradients, const X&... x) {
   T value{};
   auto frame = frame_for(workspace, std::array{&value}, x...);
-  std::apply([&](auto&... gradient) { (list_inputs(gradient, frame.gradients.data() + first_input<Index, X...>()), ...); },
-             gradients);
+  std::apply(
+      [&](auto&... gradient) { (list_inputs(gradient, frame.gradients.data() + first_input<Index, X...>()), ...); },
+      gradients);
   Program<Trace, GradientsOf<Accumulate, Index...>>::run(frame);
   return value;
 }
@@ -83,14 +84,18 @@ CONSTGRAD_FLATTEN constexpr auto value_and_grad(F /*f*/, const X&... arguments) 
   using Trace = decltype(detail::checked_loss<detail::TraceOf<F, X...>, detail::GradientAt<First, X...>,
                                               detail::GradientAt<Others, X...>...>());
   using Workspace = detail::WorkspaceFor<Trace, detail::GradientsOf<false, First, Others...>>;
-  using Result = std::tuple<typename Workspace::value_type, detail::GradientAt<First, X...>, detail::GradientAt<Others, X...>...>;
+  using Result =
+      std::tuple<typename Workspace::value_type, detail::GradientAt<First, X...>, detail::GradientAt<Others, X...>...>;
   Result result{};
   if constexpr (detail::Valid<Trace>) {
     if constexpr (detail::fits_stack<sizeof(Workspace) + sizeof(Result)>) {
       Workspace workspace;
-      std::apply([&](auto& value, auto&... gradients) {
-        value = detail::differentiate<Trace, false, First, Others...>(workspace.data(), std::tie(gradients...), arguments...);
-      }, result);
+      std::apply(
+          [&](auto& value, auto&... gradients) {
+            value = detail::differentiate<Trace, false, First, Others...>(workspace.data(), std::tie(gradients...),
+                                                                          arguments...);
+          },
+          result);
     }
   }
   return result;

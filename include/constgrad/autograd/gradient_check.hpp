@@ -85,7 +85,8 @@ GradientCheck compare_differences(const std::vector<CheckedTensor<T>>& tensors, 
     for (std::size_t n = 0; n < std::min(count, samples); ++n) {
       const std::size_t i = count <= samples ? n : random.below(count);
       const T original = *tensor.elements[i];
-      compare(tensor.name, i, static_cast<double>(tensor.gradient[i]), [&](T distance) { *tensor.elements[i] = original + distance; });
+      compare(tensor.name, i, static_cast<double>(tensor.gradient[i]),
+              [&](T distance) { *tensor.elements[i] = original + distance; });
     }
     if (count <= samples || !worst) continue;
     std::vector<std::pair<T, T>> lines;  // Each element's origin and direction.
@@ -114,13 +115,16 @@ GradientCheck check_gradient(F /*f*/, const X&... arguments) {
     using Gradients = std::tuple<detail::GradientAt<First, X...>, detail::GradientAt<Others, X...>...>;
     const auto copies = std::make_unique<std::tuple<typename detail::GradientFor<X>::type...>>(arguments...);
     const auto gradients = std::make_unique<Gradients>();
-    const auto workspace = std::make_unique<detail::WorkspaceFor<Trace, detail::GradientsOf<false, First, Others...>>>();
+    const auto workspace =
+        std::make_unique<detail::WorkspaceFor<Trace, detail::GradientsOf<false, First, Others...>>>();
     std::vector<detail::CheckedTensor<T>> tensors;
     std::vector<detail::CheckedTensor<T>> slopes;
-    std::apply([&](auto&... gradient) {
-      detail::differentiate<Trace, false, First, Others...>(workspace->data(), std::tie(gradient...), arguments...);
-      (detail::list_elements(gradient, 0, slopes), ...);
-    }, *gradients);
+    std::apply(
+        [&](auto&... gradient) {
+          detail::differentiate<Trace, false, First, Others...>(workspace->data(), std::tie(gradient...), arguments...);
+          (detail::list_elements(gradient, 0, slopes), ...);
+        },
+        *gradients);
     detail::list_elements(std::get<First>(*copies), First, tensors);
     (detail::list_elements(std::get<Others>(*copies), Others, tensors), ...);
     for (std::size_t i = 0; i < tensors.size(); ++i) {
@@ -129,7 +133,9 @@ GradientCheck check_gradient(F /*f*/, const X&... arguments) {
     const auto forward_workspace = std::make_unique<detail::WorkspaceFor<Trace>>();
     return detail::compare_differences(tensors, [&] {
       T value{};
-      std::apply([&](const auto&... x) { detail::run_forward<Trace>(forward_workspace->data(), std::array{&value}, x...); }, *copies);
+      std::apply(
+          [&](const auto&... x) { detail::run_forward<Trace>(forward_workspace->data(), std::array{&value}, x...); },
+          *copies);
       return value;
     });
   }

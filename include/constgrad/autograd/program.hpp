@@ -45,7 +45,8 @@ class Program {
     frame.constants = constants.data();
     sweep<false, plan.forward_count>(frame);
     sweep<true, plan.backward_count>(frame);
-    if constexpr (Asked::request.arguments != 0 && !Asked::request.accumulate) clear_unreached(frame, std::make_index_sequence<Trace::size.inputs>{});
+    if constexpr (Asked::request.arguments != 0 && !Asked::request.accumulate)
+      clear_unreached(frame, std::make_index_sequence<Trace::size.inputs>{});
   }
 
  private:
@@ -55,7 +56,8 @@ class Program {
   template <class Tree, class... Leaves>
   static constexpr bool is_inlined(List<Leaves...> /*leaves*/) {
     const std::size_t elements = (Tree::Shape::size + ... + Leaves::Shape::size);
-    return plan.forward_count <= chunk ? elements <= 256 : elements == Tree::leaf_count + 1 && !Tree::cut;
+    if (plan.forward_count > chunk) return elements == Tree::leaf_count + 1 && !Tree::cut;
+    return elements <= 1024 || (Kernel<Tree>::multiply_adds > 0 && Tree::Shape::size <= 256);
   }
 
   template <bool Backward, std::size_t Index, class Frame, std::size_t... K>
@@ -70,9 +72,11 @@ class Program {
       const T* const dy = frame.template readable<plan.gradient[at.result]>();
       const std::array dx{frame.template writable<plan.gradient[operands[K]]>()...};
       if constexpr (inlined) {
-        Kernel<Tree>::template backward<plan.writes[Index]>(dy, y, saved, dx, frame.template readable<plan.value[operands[K]]>()...);
+        Kernel<Tree>::template backward<plan.writes[Index]>(dy, y, saved, dx,
+                                                            frame.template readable<plan.value[operands[K]]>()...);
       } else {
-        outlined_backward<Tree, plan.writes[Index]>(dy, y, saved, dx, frame.template readable<plan.value[operands[K]]>()...);
+        outlined_backward<Tree, plan.writes[Index]>(dy, y, saved, dx,
+                                                    frame.template readable<plan.value[operands[K]]>()...);
       }
     } else if constexpr (inlined) {
       Kernel<Tree>::forward(y, saved, frame.template readable<plan.value[operands[K]]>()...);
@@ -85,7 +89,8 @@ class Program {
   static constexpr std::size_t step_at = Backward ? plan.backward[Position] : plan.forward[Position];
 
   template <bool Backward, std::size_t First, class Frame, std::size_t... I>
-  CONSTGRAD_INLINE static constexpr void steps([[maybe_unused]] const Frame& frame, std::index_sequence<I...> /*positions*/) {
+  CONSTGRAD_INLINE static constexpr void steps([[maybe_unused]] const Frame& frame,
+                                               std::index_sequence<I...> /*positions*/) {
     (step<Backward, step_at<Backward, First + I>>(
          frame, std::make_index_sequence<Trace::tape.steps[step_at<Backward, First + I>].kernel->operands>{}),
      ...);
@@ -123,7 +128,8 @@ class Program {
   template <class Frame, std::size_t... I>
   CONSTGRAD_INLINE static constexpr void clear_unreached(const Frame& frame, std::index_sequence<I...> /*inputs*/) {
     // A list, because clang limits a fold to 256 terms.
-    [[maybe_unused]] const bool done[]{true, clear<(plan.unreached[I] ? Trace::tape.slots[I].size : 0)>(frame.gradients[I])...};
+    [[maybe_unused]] const bool done[]{
+        true, clear<(plan.unreached[I] ? Trace::tape.slots[I].size : 0)>(frame.gradients[I])...};
   }
 };
 

@@ -1,8 +1,8 @@
 // Derivatives as traced operations: a function's tape is recorded again onto another, followed by its chain rule.
 //
-// The result is an ordinary part of the outer graph, so it can be differentiated again, to any order. No rule is written
-// for this. Elementwise slopes run on values in place of packs; tensor operations use their `Adjoint`, their linearity
-// or their `plain` composition.
+// The result is an ordinary part of the outer graph, so it can be differentiated again, to any order. No rule is
+// written for this. Elementwise slopes run on values in place of packs; tensor operations use their `Adjoint`, their
+// linearity or their `plain` composition.
 #pragma once
 
 #include <cstddef>
@@ -23,7 +23,9 @@ template <class Tree, class = void>
 struct TracedRule {
   static constexpr auto value(const Source* leaves) { return value_at<Tree>(*leaves); }
   template <std::size_t Target>
-  static constexpr auto gradient(const Source* /*leaves*/, const auto& /*y*/, const auto& seed) { return seed; }
+  static constexpr auto gradient(const Source* /*leaves*/, const auto& /*y*/, const auto& seed) {
+    return seed;
+  }
 };
 template <class Op, class... Children>
 struct TracedRule<Node<Op, Children...>> : TracedRule<Node<Op, Children...>, std::index_sequence_for<Children...>> {};
@@ -32,7 +34,9 @@ template <class Op, class... Children, std::size_t... Child>
 struct TracedRule<Node<Op, Children...>, std::index_sequence<Child...>> {
   using Layout = Rule<Node<Op, Children...>>;
 
-  static constexpr auto value(const Source* leaves) { return apply<Op>(TracedRule<Children>::value(leaves + Layout::template first<Child>)...); }
+  static constexpr auto value(const Source* leaves) {
+    return apply<Op>(TracedRule<Children>::value(leaves + Layout::template first<Child>)...);
+  }
 
   template <std::size_t Target>
   static constexpr auto gradient(const Source* leaves, const auto& y, const auto& seed) {
@@ -69,16 +73,36 @@ constexpr void accumulate(Source& sum, const auto& term) {
   sum = is_zero(sum) ? Expr<L>(term).cut() : Expr<L>(value_at<L>(sum) + term).cut();
 }
 
-template <class Tree, class = typename Tree::Leaves, class = std::make_index_sequence<Tree::leaf_count>>
+/// The leaf of a derivative of `L`, in `Directions` directions at once along a new first axis. Further axes of size 1
+/// bring it to the rank of a result that it broadcasts to.
+template <std::size_t Directions, class L, std::size_t Rank = L::Shape::rank>
+constexpr auto derivative_leaf() {
+  if constexpr (Directions == 1) {
+    return L{};
+  } else if constexpr (L::Shape::rank < Rank) {
+    return derivative_leaf<
+        Directions, typename Spliced<typename L::Shape, 0, 0, 1>::template of<Leaf, typename L::value_type>, Rank>();
+  } else {
+    return typename Spliced<typename L::Shape, 0, 0, Directions>::template of<Leaf, typename L::value_type>{};
+  }
+}
+
+template <class Tree, std::size_t Directions, class = typename Tree::Leaves,
+          class = std::make_index_sequence<Tree::leaf_count>>
 struct TracedStep;
 
-/// One step of a tape, recorded again, and its derivatives in both modes.
-template <class Op, class... Children, class... Leaves, std::size_t... K>
-struct TracedStep<Node<Op, Children...>, List<Leaves...>, std::index_sequence<K...>> {
+/// One step of a tape, recorded again, and its derivatives in both modes. More than one direction needs an elementwise
+/// step, or a linear one that batches.
+template <class Op, class... Children, std::size_t Directions, class... Leaves, std::size_t... K>
+struct TracedStep<Node<Op, Children...>, Directions, List<Leaves...>, std::index_sequence<K...>> {
   using Tree = Node<Op, Children...>;
-  using Result = LeafOf<Tree>;
+  using Result = decltype(derivative_leaf<Directions, LeafOf<Tree>>());
   template <std::size_t I>
-  using LeafAt = std::tuple_element_t<I, std::tuple<Leaves...>>;
+  using LeafAt = decltype(derivative_leaf<Directions, std::tuple_element_t<I, std::tuple<Leaves...>>,
+                                          Elementwise<Op> ? Tree::Shape::rank : 0>());
+  /// The step as the derivative of operand `I` goes through it.
+  template <std::size_t I>
+  using Backward = Adjoint<Node<Op, std::conditional_t<K == I, LeafAt<K>, Leaves>...>, I>;
 
   Tape* tape;
   Source x[sizeof...(K)];
@@ -97,14 +121,15 @@ struct TracedStep<Node<Op, Children...>, List<Leaves...>, std::index_sequence<K.
     if constexpr (Wanted && Elementwise<Op>) {
       accumulate<LeafAt<I>>(sum, sum_to<typename LeafAt<I>::Shape>(through_tree<I>(y, value_at<Result>(dy))));
     } else if constexpr (Wanted) {
-      using Backward = Adjoint<Tree, I>;
-      accumulate<LeafAt<I>>(sum, apply<Backward>(value_on<Result>(tape, dy), if_read<contains(Backward::read, K), Leaves>(x[K])...));
+      accumulate<LeafAt<I>>(sum, apply<Backward<I>>(value_on<Result>(tape, dy),
+                                                    if_read<contains(Backward<I>::read, K), Leaves>(x[K])...));
     }
   }
 
   /// The tangent of the result, from those of the `Varying` operands.
   template <OperandSet Varying>
-  [[nodiscard]] constexpr Source push_forward([[maybe_unused]] Source y, [[maybe_unused]] const Source (&dx)[sizeof...(K)]) const {
+  [[nodiscard]] constexpr Source push_forward([[maybe_unused]] Source y,
+                                              [[maybe_unused]] const Source (&dx)[sizeof...(K)]) const {
     Source sum;
     if constexpr (Elementwise<Op> || is_linear<Op>) {
       (push_operand<K, contains(Varying, K)>(y, dx[K], sum), ...);
@@ -118,7 +143,7 @@ struct TracedStep<Node<Op, Children...>, List<Leaves...>, std::index_sequence<K.
  private:
   template <std::size_t I>
   [[nodiscard]] constexpr auto through_tree(Source y, const auto& seed) const {
-    return TracedRule<Tree>::template gradient<I>(x, value_at<Result>(y), seed);
+    return TracedRule<Tree>::template gradient<I>(x, value_at<LeafOf<Tree>>(y), seed);
   }
 
   template <bool Read, class L>
@@ -131,14 +156,18 @@ struct TracedStep<Node<Op, Children...>, List<Leaves...>, std::index_sequence<K.
   }
 
   template <std::size_t I, bool Varies>
-  constexpr void push_operand([[maybe_unused]] Source y, [[maybe_unused]] Source dx, [[maybe_unused]] Source& sum) const {
+  constexpr void push_operand([[maybe_unused]] Source y, [[maybe_unused]] Source dx,
+                              [[maybe_unused]] Source& sum) const {
     if constexpr (Varies) {
       if (is_zero(dx)) return;
       if constexpr (Elementwise<Op>) {
-        accumulate<Result>(sum, broadcast_to<typename Tree::Shape>(through_tree<I>(y, value_at<LeafAt<I>>(dx))));
+        accumulate<Result>(sum, broadcast_to<typename Result::Shape>(through_tree<I>(y, value_at<LeafAt<I>>(dx))));
       } else {
-        constexpr OperandSet kept = Adjoint<Tree, I>::read;
-        accumulate<Result>(sum, apply<Op>(value_on<Leaves>(tape, K == I ? dx : contains(kept, K) ? x[K] : Source{})...));
+        constexpr OperandSet kept = Backward<I>::read;
+        accumulate<Result>(sum, apply<Op>(value_on<std::conditional_t<K == I, LeafAt<K>, Leaves>>(
+                                    tape, K == I              ? dx
+                                          : contains(kept, K) ? x[K]
+                                                              : Source{})...));
       }
     }
   }
@@ -168,12 +197,12 @@ class Replay {
   [[nodiscard]] constexpr Result result() const { return Result(values_[result_slot]); }
 
   /// Reverse mode: the gradient of one input, from that of the result.
-  template <std::size_t Input>
+  template <std::size_t Input, std::size_t Directions = 1>
   [[nodiscard]] constexpr Source pull_back(Source seed) const {
     using Asked = Program<Trace, AddToInputs<OperandSet{1} << Input>>;
     Source gradients[slots]{};
     gradients[result_slot] = seed;
-    sweep<Asked, true>(gradients, std::make_index_sequence<Asked::plan.backward_count>{});
+    sweep<Asked, true, Directions>(gradients, std::make_index_sequence<Asked::plan.backward_count>{});
     return gradients[Input];
   }
 
@@ -182,23 +211,24 @@ class Replay {
   [[nodiscard]] constexpr Source push_forward(const Source* directions) const {
     return push_forward<AddToInputs<Inputs>>(directions, Trace::size.inputs);
   }
-  template <class Request>
+  template <class Request, std::size_t Directions = 1>
   [[nodiscard]] constexpr Source push_forward(const Source* directions, std::size_t count) const {
     using Asked = Program<Trace, Request>;
     Source tangents[slots]{};
     for (std::size_t i = 0; i < count; ++i) tangents[i] = directions[i];
-    sweep<Asked, false>(tangents, std::make_index_sequence<Asked::plan.backward_count>{});
+    sweep<Asked, false, Directions>(tangents, std::make_index_sequence<Asked::plan.backward_count>{});
     return tangents[result_slot];
   }
 
  private:
-  template <std::size_t Index>
-  using StepAt = TracedStep<TreeOf<recording.steps[Index].kernel>>;
+  template <std::size_t Index, std::size_t Directions = 1>
+  using StepAt = TracedStep<TreeOf<recording.steps[Index].kernel>, Directions>;
 
   template <class Traced>
   [[nodiscard]] constexpr Traced with_operands(const Step& step) const {
     Traced traced{tape_, {}};
-    for (std::size_t k = 0; k < step.kernel->operands; ++k) traced.x[k] = values_[recording.operands[step.first_operand + k]];
+    for (std::size_t k = 0; k < step.kernel->operands; ++k)
+      traced.x[k] = values_[recording.operands[step.first_operand + k]];
     return traced;
   }
 
@@ -215,15 +245,18 @@ class Replay {
     [[maybe_unused]] const bool done[]{true, record_step<StepAt<order[N]>>(recording.steps[order[N]])...};
   }
 
-  template <class Asked, bool Reverse, std::size_t... N>
+  template <class Asked, bool Reverse, std::size_t Directions, std::size_t... N>
   constexpr void sweep([[maybe_unused]] Source* derivatives, std::index_sequence<N...> /*positions*/) const {
-    [[maybe_unused]] const bool done[]{true, differentiate_at<Asked, Reverse, Asked::plan.backward[Reverse ? N : sizeof...(N) - 1 - N]>(derivatives)...};
+    [[maybe_unused]] const bool done[]{
+        true, differentiate_at<Asked, Reverse, Directions, Asked::plan.backward[Reverse ? N : sizeof...(N) - 1 - N]>(
+                  derivatives)...};
   }
 
-  template <class Asked, bool Reverse, std::size_t Index>
+  template <class Asked, bool Reverse, std::size_t Directions, std::size_t Index>
   constexpr bool differentiate_at(Source* derivatives) const {
     constexpr Step step = recording.steps[Index];
-    differentiate<StepAt<Index>, Reverse, Asked::plan.writes[Index].wanted>(step, derivatives, std::make_index_sequence<step.kernel->operands>{});
+    differentiate<StepAt<Index, Directions>, Reverse, Asked::plan.writes[Index].wanted>(
+        step, derivatives, std::make_index_sequence<step.kernel->operands>{});
     return true;
   }
 
@@ -233,9 +266,12 @@ class Replay {
     const std::size_t* const operands = recording.operands + step.first_operand;
     if constexpr (Reverse) {
       if (is_zero(derivatives[step.result])) return;
-      (traced.template pull_back<K, contains(Wanted, K)>(values_[step.result], derivatives[step.result], derivatives[operands[K]]), ...);
+      (traced.template pull_back<K, contains(Wanted, K)>(values_[step.result], derivatives[step.result],
+                                                         derivatives[operands[K]]),
+       ...);
     } else {
-      derivatives[step.result] = traced.template push_forward<Wanted>(values_[step.result], {derivatives[operands[K]]...});
+      derivatives[step.result] =
+          traced.template push_forward<Wanted>(values_[step.result], {derivatives[operands[K]]...});
     }
   }
 
@@ -250,7 +286,8 @@ struct PlainGradient {
     using Trace = decltype(checked_plain<Op, X...>());
     if constexpr (Valid<Trace>) {
       const Source sources[]{x.cut()...};
-      return std::tuple_element_t<Operand, std::tuple<X...>>(Replay<Trace>(first_tape(dy, x...), sources).template pull_back<Operand>(dy.cut()));
+      return std::tuple_element_t<Operand, std::tuple<X...>>(
+          Replay<Trace>(first_tape(dy, x...), sources).template pull_back<Operand>(dy.cut()));
     } else {
       return Invalid{};
     }

@@ -17,14 +17,17 @@
 namespace constgrad {
 namespace op {
 
-/// The operands are the first state, the inputs [Steps, ...], and the body's other inputs. The result is the state after
-/// each step. Backward runs the body again from those, so nothing else is kept.
+/// The operands are the first state, the inputs [Steps, ...], and the body's other inputs. The result is the state
+/// after each step. Backward runs the body again from those, so nothing else is kept.
 template <class Trace>
 struct Scan {
   static constexpr std::string_view name = "scan";
 
   template <class State, class Inputs>
-  static constexpr detail::Spliced<State, 0, 0, Inputs::extent(0)> shape(State /*first*/, Inputs /*inputs*/, auto... /*others*/) { return {}; }
+  static constexpr detail::Spliced<State, 0, 0, Inputs::extent(0)> shape(State /*first*/, Inputs /*inputs*/,
+                                                                         auto... /*others*/) {
+    return {};
+  }
   template <class Inputs>
   static constexpr std::size_t multiply_adds(auto /*first*/, Inputs /*inputs*/, auto... /*others*/) {
     return Inputs::extent(0) * detail::Program<Trace>::plan.multiply_adds;
@@ -47,7 +50,8 @@ struct Scan {
     constexpr std::size_t steps = Inputs::Shape::extent(0);
     for (std::size_t t = 0; t < steps; ++t) {
       const T* const state = t == 0 ? first.data() : &y[(t - 1) * State::size()];
-      detail::run_subprogram<Trace, 0, T>(&y[t * State::size()], nullptr, {}, state, &inputs[t * (Inputs::size() / steps)], others.data()...);
+      detail::run_subprogram<Trace, 0, T>(&y[t * State::size()], nullptr, {}, state,
+                                          &inputs[t * (Inputs::size() / steps)], others.data()...);
     }
   }
 
@@ -66,7 +70,8 @@ struct Scan {
     constexpr std::size_t size = Y::size() / steps;
     constexpr std::size_t input_size = std::tuple_element_t<1, All>::size() / steps;
     constexpr bool inputs_wanted = std::tuple_element_t<sinks + 1, All>::wanted;
-    constexpr auto wanted = ((inputs_wanted ? 3U : 1U) | ... | (detail::OperandSet{std::tuple_element_t<sinks + 2 + K, All>::wanted} << (2 + K)));
+    constexpr auto wanted = ((inputs_wanted ? 3U : 1U) | ... |
+                             (detail::OperandSet{std::tuple_element_t<sinks + 2 + K, All>::wanted} << (2 + K)));
     Tensor<T, size> later(view<size>(&dy[(steps - 1) * size]));  // The gradient of the state after step t.
     for (std::size_t t = steps; t-- > 0;) {
       Tensor<T, size> earlier;
@@ -74,11 +79,14 @@ struct Scan {
       if (t > 0) kernels::copy<T, kernels::Block{1, size}>(earlier.data(), &dy[(t - 1) * size]);
       detail::run_subprogram<Trace, wanted, T>(
           result.data(), later.data(),
-          {earlier.data(), inputs_wanted ? std::get<sinks + 1>(all).data() + (t * input_size) : nullptr, std::get<sinks + 2 + K>(all).data()...},
-          t == 0 ? std::get<0>(all).data() : &y[(t - 1) * size], &std::get<1>(all)[t * input_size], std::get<2 + K>(all).data()...);
+          {earlier.data(), inputs_wanted ? std::get<sinks + 1>(all).data() + (t * input_size) : nullptr,
+           std::get<sinks + 2 + K>(all).data()...},
+          t == 0 ? std::get<0>(all).data() : &y[(t - 1) * size], &std::get<1>(all)[t * input_size],
+          std::get<2 + K>(all).data()...);
       later = earlier;
     }
-    kernels::for_each_pack<T, size>([&](auto lanes, std::size_t i) { std::get<sinks>(all).add(lanes, i, lanes.load(&later[i])); });
+    kernels::for_each_pack<T, size>(
+        [&](auto lanes, std::size_t i) { std::get<sinks>(all).add(lanes, i, lanes.load(&later[i])); });
   }
 
   /// `stack` takes only so many operands, so this goes by halves.
@@ -88,7 +96,9 @@ struct Scan {
     if constexpr (count > 32) {
       return concat(stack_all<First, count / 2>(values), stack_all<First + (count / 2), count - (count / 2)>(values));
     } else {
-      return [&]<std::size_t... I>(std::index_sequence<I...>) { return stack(values[First + I]...); }(std::make_index_sequence<count>{});
+      return [&]<std::size_t... I>(std::index_sequence<I...>) {
+        return stack(values[First + I]...);
+      }(std::make_index_sequence<count>{});
     }
   }
 };
@@ -100,7 +110,8 @@ namespace detail {
 template <class Body>
 struct ScanOf {
   template <class State, class Inputs, class... Others>
-  constexpr auto operator()([[maybe_unused]] const State& state, [[maybe_unused]] const Inputs& inputs, [[maybe_unused]] const Others&... others) const {
+  constexpr auto operator()([[maybe_unused]] const State& state, [[maybe_unused]] const Inputs& inputs,
+                            [[maybe_unused]] const Others&... others) const {
     using Row = std::remove_cvref_t<decltype(named(inputs[0]))>;
     if constexpr (!Valid<Row>) {
       return inputs[0];
@@ -110,26 +121,33 @@ struct ScanOf {
       if constexpr (!Valid<Trace>) {
         return Invalid{};
       } else if constexpr (Trace::returns_tuple || !std::is_same_v<typename Trace::Shape, ShapeOf<State>>) {
-        return reject<mistake::StateShape<typename ShapeOf<State>::template as<expected>, typename Trace::Shape::template as<given>>, State, Inputs>();
+        return reject<mistake::StateShape<typename ShapeOf<State>::template as<expected>,
+                                          typename Trace::Shape::template as<given>>,
+                      State, Inputs>();
       } else if constexpr (length(typename Call::Leaves{}) > 64) {
         return reject<mistake::ScanOperands<limit<64>, given<length(typename Call::Leaves{})>>, State, Inputs>();
       } else {
         const Call call(state, Row(inputs[0]), others...);
-        return record<Trace>(call, inputs, typename Call::Leaves{}, std::make_index_sequence<length(typename Call::Leaves{}) - 2>{});
+        return record<Trace>(call, inputs, typename Call::Leaves{},
+                             std::make_index_sequence<length(typename Call::Leaves{}) - 2>{});
       }
     }
   }
 
   template <class Trace, class State, class Row, class... Others, std::size_t... K>
-  static constexpr auto record(const auto& call, const auto& inputs, List<State, Row, Others...> /*leaves*/, std::index_sequence<K...> /*others*/) {
-    return apply<op::Scan<Trace>>(value_on<State>(call.tape, call.sources[0]), inputs, value_at<Others>(call.sources[2 + K])...);
+  static constexpr auto record(const auto& call, const auto& inputs, List<State, Row, Others...> /*leaves*/,
+                               std::index_sequence<K...> /*others*/) {
+    return apply<op::Scan<Trace>>(value_on<State>(call.tape, call.sources[0]), inputs,
+                                  value_at<Others>(call.sources[2 + K])...);
   }
 };
 
 template <class Body, std::size_t Steps>
 struct RepeatOf {
   struct Counted {
-    constexpr auto operator()(const auto& state, const auto& /*nothing*/, const auto&... others) const { return Body{}(state, others...); }
+    constexpr auto operator()(const auto& state, const auto& /*nothing*/, const auto&... others) const {
+      return Body{}(state, others...);
+    }
   };
   template <class State>
   constexpr auto operator()(const State& state, const auto&... others) const {

@@ -44,7 +44,8 @@
 #define CONSTGRAD_GCC_IGNORE_BEGIN(warning)
 #define CONSTGRAD_GCC_IGNORE_END
 #else
-#define CONSTGRAD_GCC_IGNORE_BEGIN(warning) _Pragma("GCC diagnostic push") CONSTGRAD_PRAGMA(GCC diagnostic ignored warning)
+#define CONSTGRAD_GCC_IGNORE_BEGIN(warning) \
+  _Pragma("GCC diagnostic push") CONSTGRAD_PRAGMA(GCC diagnostic ignored warning)
 #define CONSTGRAD_GCC_IGNORE_END _Pragma("GCC diagnostic pop")
 #endif
 
@@ -65,7 +66,8 @@ struct VectorRegister {
 
 /// Starts loading the memory some bytes after `address` into the second-level cache. It need not exist.
 CONSTGRAD_INLINE void prefetch(const void* address, std::size_t bytes_ahead) {
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(address) + bytes_ahead), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(address) + bytes_ahead), 0,
+                     2);  // NOLINT(performance-no-int-to-ptr)
 }
 
 #if defined(__SSE2__)

@@ -14,7 +14,8 @@
 namespace constgrad::detail {
 
 /// Throws `std::out_of_range`, or aborts in a build without exceptions.
-[[noreturn]] CONSTGRAD_COLD inline void reject_index([[maybe_unused]] const char* what, [[maybe_unused]] long long index,
+[[noreturn]] CONSTGRAD_COLD inline void reject_index([[maybe_unused]] const char* what,
+                                                     [[maybe_unused]] long long index,
                                                      [[maybe_unused]] std::size_t count) {
 #if defined(__cpp_exceptions)
   throw std::out_of_range(std::string("constgrad: ") + what + " " + std::to_string(index) + " is outside 0 to " +

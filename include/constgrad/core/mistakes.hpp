@@ -59,7 +59,9 @@ struct InputWidth : Mistake {
 template <class... Facts>
 struct NeighbouringLayers : Mistake {
   static constexpr auto report() {
-    static_assert(fits<Facts...>, "constgrad: neighbouring layers disagree. Make this layer's input width the output width of the one before.");
+    static_assert(
+        fits<Facts...>,
+        "constgrad: neighbouring layers disagree. Make this layer's input width the output width of the one before.");
   }
 };
 template <class... Facts>
@@ -77,19 +79,23 @@ struct DotProduct : Mistake {
 template <class... Facts>
 struct Broadcast : Mistake {
   static constexpr auto report() {
-    static_assert(fits<Facts...>, "constgrad: shapes do not broadcast. From the last axis on, make each pair of sizes equal, or one of them 1.");
+    static_assert(
+        fits<Facts...>,
+        "constgrad: shapes do not broadcast. From the last axis on, make each pair of sizes equal, or one of them 1.");
   }
 };
 template <class... Facts>
 struct Reshape : Mistake {
   static constexpr auto report() {
-    static_assert(fits<Facts...>, "constgrad: reshape changes the number of elements. Make the products of the sizes equal.");
+    static_assert(fits<Facts...>,
+                  "constgrad: reshape changes the number of elements. Make the products of the sizes equal.");
   }
 };
 template <class... Facts>
 struct SliceBounds : Mistake {
   static constexpr auto report() {
-    static_assert(fits<Facts...>, "constgrad: slice out of bounds. Keep Begin < End <= the size of the axis, and Step > 0.");
+    static_assert(fits<Facts...>,
+                  "constgrad: slice out of bounds. Keep Begin < End <= the size of the axis, and Step > 0.");
   }
 };
 template <class... Facts>
@@ -107,7 +113,8 @@ struct Axis : Mistake {
 template <class... Facts>
 struct Operands : Mistake {
   static constexpr auto report() {
-    static_assert(fits<Facts...>, "constgrad: the operation's shape rule does not take these shapes. Change them, or the rule.");
+    static_assert(fits<Facts...>,
+                  "constgrad: the operation's shape rule does not take these shapes. Change them, or the rule.");
   }
 };
 template <class... Facts>
@@ -119,7 +126,8 @@ struct ZeroSize : Mistake {
 template <class... Facts>
 struct LiteralLength : Mistake {
   static constexpr auto report() {
-    static_assert(fits<Facts...>, "constgrad: a list in this tensor literal has the wrong length. Write out every element.");
+    static_assert(fits<Facts...>,
+                  "constgrad: a list in this tensor literal has the wrong length. Write out every element.");
   }
 };
 template <class... Facts>
@@ -137,13 +145,17 @@ struct IndexBounds : Mistake {
 template <class... Facts>
 struct Assignment : Mistake {
   static constexpr auto report() {
-    static_assert(fits<Facts...>, "constgrad: the value has another shape than its destination. Change one of them, or use a new variable.");
+    static_assert(
+        fits<Facts...>,
+        "constgrad: the value has another shape than its destination. Change one of them, or use a new variable.");
   }
 };
 template <class... Facts>
 struct TargetShape : Mistake {
   static constexpr auto report() {
-    static_assert(fits<Facts...>, "constgrad: the target's shape differs from the prediction's, and losses never broadcast. Reshape one of them.");
+    static_assert(fits<Facts...>,
+                  "constgrad: the target's shape differs from the prediction's, and losses never broadcast. Reshape "
+                  "one of them.");
   }
 };
 template <class... Facts>
@@ -167,79 +179,98 @@ struct MixedPrecision : Mistake {
 template <class... Facts>
 struct IntegerArithmetic : Mistake {
   static constexpr auto report() {
-    static_assert(fits<Facts...>, "constgrad: this needs floating-point numbers. Write 3.0 for 3, or use cg::cast<float>.");
+    static_assert(fits<Facts...>,
+                  "constgrad: this needs floating-point numbers. Write 3.0 for 3, or use cg::cast<float>.");
   }
 };
 template <class... Facts>
 struct Captures : Mistake {
   static constexpr auto report() {
-    static_assert(fits<Facts...>, "constgrad: the function must be a lambda without captures. Pass run-time values as arguments.");
+    static_assert(fits<Facts...>,
+                  "constgrad: the function must be a lambda without captures. Pass run-time values as arguments.");
   }
 };
 template <class... Facts>
 struct Arguments : Mistake {
   static constexpr auto report() {
-    static_assert(fits<Facts...>, "constgrad: the function cannot take these arguments. Pass one number, tensor or model for each parameter.");
+    static_assert(
+        fits<Facts...>,
+        "constgrad: the function cannot take these arguments. Pass one number, tensor or model for each parameter.");
   }
 };
 template <class... Facts>
 struct Result : Mistake {
   static constexpr auto report() {
-    static_assert(fits<Facts...>, "constgrad: the function returns no number or tensor. Return the result of its maths.");
+    static_assert(fits<Facts...>,
+                  "constgrad: the function returns no number or tensor. Return the result of its maths.");
   }
 };
 template <class... Facts>
 struct Branch : Mistake {
   static constexpr auto report() {
-    static_assert(fits<Facts...>, "constgrad: a traced value has no number yet, so it cannot steer an if or a loop. Use cg::where.");
+    static_assert(fits<Facts...>,
+                  "constgrad: a traced value has no number yet, so it cannot steer an if or a loop. Use cg::where.");
   }
 };
 template <class... Facts>
 struct RunTimeMember : Mistake {
   static constexpr auto report() {
-    static_assert(fits<Facts...>, "constgrad: a module has a run-time member. Make it a Parameter, a Buffer, a module or static constexpr.");
+    static_assert(
+        fits<Facts...>,
+        "constgrad: a module has a run-time member. Make it a Parameter, a Buffer, a module or static constexpr.");
   }
 };
 template <class... Facts>
 struct UnlistedMember : Mistake {
   static constexpr auto report() {
-    static_assert(fits<Facts...>, "constgrad: a module has an unlisted member or a constructor. Declare all members in BOOST_HANA_DEFINE_STRUCT.");
+    static_assert(fits<Facts...>,
+                  "constgrad: a module has an unlisted member or a constructor. Declare all members in "
+                  "BOOST_HANA_DEFINE_STRUCT.");
   }
 };
 template <class... Facts>
 struct OtherModel : Mistake {
   static constexpr auto report() {
-    static_assert(fits<Facts...>, "constgrad: this optimizer or gradient belongs to another model. Make one for this model's type.");
+    static_assert(fits<Facts...>,
+                  "constgrad: this optimizer or gradient belongs to another model. Make one for this model's type.");
   }
 };
 template <class... Facts>
 struct Heads : Mistake {
   static constexpr auto report() {
-    static_assert(fits<Facts...>, "constgrad: the heads do not divide the width. Make the width a multiple of their number.");
+    static_assert(fits<Facts...>,
+                  "constgrad: the heads do not divide the width. Make the width a multiple of their number.");
   }
 };
 template <class... Facts>
 struct AttentionShapes : Mistake {
   static constexpr auto report() {
-    static_assert(fits<Facts...>, "constgrad: wrong shapes for attention. Pass [..., Queries, Width], [..., Keys, Width], [..., Keys, Values].");
+    static_assert(
+        fits<Facts...>,
+        "constgrad: wrong shapes for attention. Pass [..., Queries, Width], [..., Keys, Width], [..., Keys, Values].");
   }
 };
 template <class... Facts>
 struct MaskShape : Mistake {
   static constexpr auto report() {
-    static_assert(fits<Facts...>, "constgrad: the mask does not fit the sequence. Give it one number for each position: [..., Length].");
+    static_assert(
+        fits<Facts...>,
+        "constgrad: the mask does not fit the sequence. Give it one number for each position: [..., Length].");
   }
 };
 template <class... Facts>
 struct Extras : Mistake {
   static constexpr auto report() {
-    static_assert(fits<Facts...>, "constgrad: unknown optional argument. Pass cg::causal, cg::padding(mask), cg::segments(ids) or a dropout key.");
+    static_assert(fits<Facts...>,
+                  "constgrad: unknown optional argument. Pass cg::causal, cg::padding(mask), cg::segments(ids) or a "
+                  "dropout key.");
   }
 };
 template <class... Facts>
 struct SequenceLength : Mistake {
   static constexpr auto report() {
-    static_assert(fits<Facts...>, "constgrad: the sequence is longer than the model allows. Shorten it, or enlarge the context.");
+    static_assert(fits<Facts...>,
+                  "constgrad: the sequence is longer than the model allows. Shorten it, or enlarge the context.");
   }
 };
 template <class... Facts>
@@ -251,31 +282,41 @@ struct Indices : Mistake {
 template <class... Facts>
 struct SequenceShape : Mistake {
   static constexpr auto report() {
-    static_assert(fits<Facts...>, "constgrad: wrong shape for a sequence layer. Recurrent layers take [Batch, Time, In], Conv1d [Batch, In, Time].");
+    static_assert(fits<Facts...>,
+                  "constgrad: wrong shape for a sequence layer. Recurrent layers take [Batch, Time, In], Conv1d "
+                  "[Batch, In, Time].");
   }
 };
 template <class... Facts>
 struct StateShape : Mistake {
   static constexpr auto report() {
-    static_assert(fits<Facts...>, "constgrad: the state has the wrong shape. Use the layer's State, and in a scan return the shape that came in.");
+    static_assert(fits<Facts...>,
+                  "constgrad: the state has the wrong shape. Use the layer's State, and in a scan return the shape "
+                  "that came in.");
   }
 };
 template <class... Facts>
 struct Direction : Mistake {
   static constexpr auto report() {
-    static_assert(fits<Facts...>, "constgrad: the vector has the wrong shape. Shape it like the argument for jvp and hvp, and like the result for vjp.");
+    static_assert(fits<Facts...>,
+                  "constgrad: the vector has the wrong shape. Shape it like the argument for jvp and hvp, and like the "
+                  "result for vjp.");
   }
 };
 template <class... Facts>
 struct HigherDerivative : Mistake {
   static constexpr auto report() {
-    static_assert(fits<Facts...>, "constgrad: this operation has no forward-mode or higher derivative. Give it a member plain, or declare it linear.");
+    static_assert(fits<Facts...>,
+                  "constgrad: this operation has no forward-mode or higher derivative. Give it a member plain, or "
+                  "declare it linear.");
   }
 };
 template <class... Facts>
 struct ScanOperands : Mistake {
   static constexpr auto report() {
-    static_assert(fits<Facts...>, "constgrad: a scan has too many tensors among its arguments. Pass only the parts of the model that its body uses.");
+    static_assert(fits<Facts...>,
+                  "constgrad: a scan has too many tensors among its arguments. Pass only the parts of the model that "
+                  "its body uses.");
   }
 };
 template <class... Facts>
@@ -287,31 +328,38 @@ struct ShortSequence : Mistake {
 template <class... Facts>
 struct BlockLength : Mistake {
   static constexpr auto report() {
-    static_assert(fits<Facts...>, "constgrad: a streamed block must hold whole strides. Make its length a multiple of the stride.");
+    static_assert(fits<Facts...>,
+                  "constgrad: a streamed block must hold whole strides. Make its length a multiple of the stride.");
   }
 };
 template <class... Facts>
 struct ExportedModel : Mistake {
   static constexpr auto report() {
-    static_assert(fits<Facts...>, "constgrad: the header was exported from another model. Match its names, shapes, activations and number type.");
+    static_assert(
+        fits<Facts...>,
+        "constgrad: the header was exported from another model. Match its names, shapes, activations and number type.");
   }
 };
 template <class... Facts>
 struct ExportSize : Mistake {
   static constexpr auto report() {
-    static_assert(fits<Facts...>, "constgrad: too many numbers for a constexpr header. Embed a safetensors file and load it from memory.");
+    static_assert(
+        fits<Facts...>,
+        "constgrad: too many numbers for a constexpr header. Embed a safetensors file and load it from memory.");
   }
 };
 template <class... Facts>
 struct GraphSize : Mistake {
   static constexpr auto report() {
-    static_assert(fits<Facts...>, "constgrad: the graph has too many steps. Replace loops over scalars by tensor operations.");
+    static_assert(fits<Facts...>,
+                  "constgrad: the graph has too many steps. Replace loops over scalars by tensor operations.");
   }
 };
 template <class... Facts>
 struct StackBytes : Mistake {
   static constexpr auto report() {
-    static_assert(fits<Facts...>, "constgrad: this call needs too many bytes of stack. Use the form that takes a workspace.");
+    static_assert(fits<Facts...>,
+                  "constgrad: this call needs too many bytes of stack. Use the form that takes a workspace.");
   }
 };
 template <class... Facts>

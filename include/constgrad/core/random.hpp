@@ -39,7 +39,8 @@ struct Random {
   /// The Fisher-Yates shuffle. Unlike `std::shuffle`, it gives the same order in every standard library.
   template <class Items>
   constexpr void shuffle(Items& items) {
-    for (std::size_t count = items.size(); count > 1; --count) std::swap(items[count - 1], items[static_cast<std::size_t>(below(count))]);
+    for (std::size_t count = items.size(); count > 1; --count)
+      std::swap(items[count - 1], items[static_cast<std::size_t>(below(count))]);
   }
 
   friend constexpr bool operator==(Random, Random) = default;

@@ -110,7 +110,8 @@ constexpr auto broadcast(A first, B /*second*/, Rest... rest) {
   } else if constexpr (std::is_same_v<A, B> || B::rank == 0) {
     return broadcast(first, rest...);
   } else {
-    return broadcast(broadcast_pair<A, B>(std::make_index_sequence<(A::rank > B::rank ? A::rank : B::rank)>{}), rest...);
+    return broadcast(broadcast_pair<A, B>(std::make_index_sequence<(A::rank > B::rank ? A::rank : B::rank)>{}),
+                     rest...);
   }
 }
 

@@ -35,7 +35,8 @@ inline constexpr std::size_t cache_line = CONSTGRAD_VECTOR_PLATFORM ? 64 : 1;
 
 /// Whole cache lines are aligned, so that no vector load straddles two. Alignment never adds to the size.
 template <class T, std::size_t Count>
-inline constexpr std::size_t alignment = cache_line > 1 && Count * sizeof(T) % cache_line == 0 ? cache_line : alignof(T);
+inline constexpr std::size_t alignment = cache_line > 1 && Count * sizeof(T) % cache_line == 0 ? cache_line
+                                                                                               : alignof(T);
 
 /// The length of a storage array. A zero size is reported here, where every tensor passes. The report names no
 /// shape, so that it comes once however many tensors one zero spoils; the lines before it show the first.
@@ -67,7 +68,9 @@ class TensorView {
   [[nodiscard]] constexpr T* end() const { return data_ + size(); }
   /// The element at a row-major position.
   constexpr T& operator[](std::size_t position) const { return data_[position]; }
-  constexpr T& operator()(std::integral auto... indices) const { return data_[detail::flat_index(Shape{}, indices...)]; }
+  constexpr T& operator()(std::integral auto... indices) const {
+    return data_[detail::flat_index(Shape{}, indices...)];
+  }
 
  private:
   static_assert(detail::storage_size<Sizes...> > 0);

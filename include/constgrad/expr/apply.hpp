@@ -68,7 +68,8 @@ constexpr double fold_literals([[maybe_unused]] Numbers... literals) {
 template <class Op, class... Trees>
 constexpr auto join(Tape* tape, const Expr<Trees>&... x) {
   using Flat = Node<Op, LeafOf<Trees>...>;
-  using Tree = std::conditional_t<Elementwise<Op>, Node<Op, std::conditional_t<Trees::cut, LeafOf<Trees>, Trees>...>, Flat>;
+  using Tree =
+      std::conditional_t<Elementwise<Op>, Node<Op, std::conditional_t<Trees::cut, LeafOf<Trees>, Trees>...>, Flat>;
   if (tape == nullptr) return Expr<Tree>(fold_literals<Op, typename Tree::value_type>(x.source().literal...));
   if constexpr (Elementwise<Op>) {
     if (tape->fuses && (x.matches_type() && ...)) {
@@ -131,7 +132,8 @@ using PackOf = std::conditional_t<simd::AnyPack<X>, X, void>;
 
 /// The element type that operands share. Numbers alone keep their first real type, or become double.
 template <class... X>
-using SharedElement = std::conditional_t<(std::is_arithmetic_v<X> && ...), CommonElement<X..., double>, CommonElement<ElementOf<X>...>>;
+using SharedElement =
+    std::conditional_t<(std::is_arithmetic_v<X> && ...), CommonElement<X..., double>, CommonElement<ElementOf<X>...>>;
 
 }  // namespace detail
 

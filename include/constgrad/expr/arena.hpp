@@ -5,14 +5,17 @@
 
 namespace constgrad::detail {
 
-/// The boundary that a buffer starts on, given the elements in a cache line: it never straddles more lines than it must.
+/// The boundary that a buffer starts on, given the elements in a cache line: it never straddles more lines than it
+/// must.
 constexpr std::size_t boundary_for(std::size_t size, std::size_t line) {
   std::size_t boundary = 1;
   while (boundary < size && boundary < line) boundary *= 2;
   return boundary;
 }
 
-constexpr std::size_t round_up(std::size_t size, std::size_t boundary) { return (size + boundary - 1) / boundary * boundary; }
+constexpr std::size_t round_up(std::size_t size, std::size_t boundary) {
+  return (size + boundary - 1) / boundary * boundary;
+}
 
 /// First fit over a sorted list of gaps. Sizes and offsets count elements.
 template <std::size_t MaxBuffers>

@@ -41,7 +41,8 @@ class FusedKernel<Tree, List<Leaves...>, std::index_sequence<K...>> {
   }
 
   template <class L, class Lanes, class Source>
-  CONSTGRAD_INLINE static constexpr typename Lanes::Pack load(Lanes lanes, const Source* x, std::size_t row, std::size_t i) {
+  CONSTGRAD_INLINE static constexpr typename Lanes::Pack load(Lanes lanes, const Source* x, std::size_t row,
+                                                              std::size_t i) {
     if constexpr (contiguous<L>) {
       return lanes.load(x + row_start<L>(row) + i);
     } else {
@@ -73,7 +74,8 @@ class FusedKernel<Tree, List<Leaves...>, std::index_sequence<K...>> {
     constexpr OperandSet streamed = ((contiguous<Leaves> ? OperandSet{1} << K : 0) | ...) & To.wanted;
     // A slot may stand at several leaves, under several shapes. So if any gradient is summed over rows, all that are
     // broadcast start from zero.
-    constexpr OperandSet cleared = repeated == 0 ? 0 : ((Leaves::Shape::size < Shape::size ? OperandSet{1} << K : 0) | ...);
+    constexpr OperandSet cleared =
+        repeated == 0 ? 0 : ((Leaves::Shape::size < Shape::size ? OperandSet{1} << K : 0) | ...);
     constexpr Writes writes{To.wanted, To.first & ~cleared};
     (clear<contains(To.first & cleared, K), Leaves>(dx[K]), ...);
     kernels::repeat<rows>([&](std::size_t row) {
@@ -96,8 +98,10 @@ class FusedKernel<Tree, List<Leaves...>, std::index_sequence<K...>> {
   }
 
   template <std::size_t Target, class L, Write Mode, class Lanes, class T, class Pack>
-  CONSTGRAD_INLINE static constexpr void stream([[maybe_unused]] Lanes lanes, [[maybe_unused]] T* dx, [[maybe_unused]] std::size_t row,
-                                                [[maybe_unused]] std::size_t i, [[maybe_unused]] const Pack* leaves, [[maybe_unused]] Pack y, [[maybe_unused]] Pack seed) {
+  CONSTGRAD_INLINE static constexpr void stream([[maybe_unused]] Lanes lanes, [[maybe_unused]] T* dx,
+                                                [[maybe_unused]] std::size_t row, [[maybe_unused]] std::size_t i,
+                                                [[maybe_unused]] const Pack* leaves, [[maybe_unused]] Pack y,
+                                                [[maybe_unused]] Pack seed) {
     if constexpr (Mode != Write::skip) {
       kernels::write<Mode>(lanes, dx + row_start<L>(row) + i, Rule<Tree>::template gradient<Target>(leaves, y, seed));
     }
@@ -105,7 +109,8 @@ class FusedKernel<Tree, List<Leaves...>, std::index_sequence<K...>> {
 
   /// The gradient of a leaf that is constant along the row.
   template <std::size_t Target, class L, Write Mode, class T, class... Sources>
-  CONSTGRAD_INLINE static constexpr void sum_row([[maybe_unused]] T* dx, [[maybe_unused]] std::size_t row, [[maybe_unused]] const T* dy, [[maybe_unused]] const T* y,
+  CONSTGRAD_INLINE static constexpr void sum_row([[maybe_unused]] T* dx, [[maybe_unused]] std::size_t row,
+                                                 [[maybe_unused]] const T* dy, [[maybe_unused]] const T* y,
                                                  [[maybe_unused]] const Sources*... x) {
     if constexpr (Mode != Write::skip) {
       const T sum = kernels::reduce<T, length>([&]<class Lanes>(Lanes lanes, std::size_t i) {

@@ -59,12 +59,14 @@ template <class X>
 using Accessors = decltype(hana::accessors_impl<X>::apply());
 
 template <class X, class Visit, class... Name, class... Access>
-CONSTGRAD_INLINE constexpr void visit_listed(X& x, Visit& visit, hana::tuple<hana::pair<Name, Access>...>* /*members*/) {
+CONSTGRAD_INLINE constexpr void visit_listed(X& x, Visit& visit,
+                                             hana::tuple<hana::pair<Name, Access>...>* /*members*/) {
   (visit(Label{Name::c_str()}, Access{}(x)), ...);
 }
 
 template <class X, class Visit, std::size_t... Position>
-CONSTGRAD_INLINE constexpr void visit_numbered([[maybe_unused]] X& x, [[maybe_unused]] Visit& visit, std::index_sequence<Position...> /*positions*/) {
+CONSTGRAD_INLINE constexpr void visit_numbered([[maybe_unused]] X& x, [[maybe_unused]] Visit& visit,
+                                               std::index_sequence<Position...> /*positions*/) {
   [[maybe_unused]] constexpr bool suffixed = requires { X::names_layers_by_suffix; };
   (visit(Label{nullptr, Position, suffixed}, hana::at_c<Position>(x.layers)), ...);
 }
@@ -88,7 +90,8 @@ CONSTGRAD_INLINE constexpr void for_each_member([[maybe_unused]] X& x, [[maybe_u
 }
 
 template <class X, class... Name, class... Access>
-List<std::remove_cvref_t<decltype(Access{}(std::declval<X&>()))>...> listed_types(hana::tuple<hana::pair<Name, Access>...>);
+List<std::remove_cvref_t<decltype(Access{}(std::declval<X&>()))>...> listed_types(
+    hana::tuple<hana::pair<Name, Access>...>);
 
 template <class X>
 constexpr auto member_types() {

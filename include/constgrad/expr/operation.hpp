@@ -37,18 +37,19 @@ Gated(Condition, Factor) -> Gated<Condition, Factor>;
 
 /// Promises that an operation may make in a member `traits`. The defaults are always safe.
 struct OpTraits {
-  bool cheap = false;             // Costs about one instruction, so a tree may grow past it and recompute it.
-  bool differentiable = true;     // If false, it needs no derivative rule and stops gradients.
-  bool reads_operands = true;     // The derivative rule uses x.
-  bool reads_result = true;       // The derivative rule uses y.
-  bool accepts_integers = false;  // It only moves or compares numbers.
-  bool writes_once = false;       // `backward` adds to each element of each dx exactly once, operand after operand.
+  bool cheap = false;                 // Costs about one instruction, so a tree may grow past it and recompute it.
+  bool differentiable = true;         // If false, it needs no derivative rule and stops gradients.
+  bool reads_operands = true;         // The derivative rule uses x.
+  bool reads_result = true;           // The derivative rule uses y.
+  bool accepts_integers = false;      // It only moves or compares numbers.
+  bool writes_once = false;           // `backward` adds to each element of each dx exactly once, operand after operand.
   std::uint64_t unread_operands = 0;  // Exceptions to `reads_operands`, one bit for each operand.
   std::uint64_t fixed_operands = 0;   // Exceptions to `differentiable`.
   // A tensor operation is linear if it is the sum of a product of its `factors`, and of terms in one of its `addends`
   // each. Then all its higher derivatives follow from its two rules.
   std::uint64_t factors = 0;
   std::uint64_t addends = 0;
+  bool batches = false;  // More leading axes on the first operand just pass through to the result.
 };
 
 using kernels::Write;

@@ -12,7 +12,8 @@
 namespace constgrad {
 namespace detail {
 
-CONSTGRAD_FORBIDDEN("constgrad: a parameter is used in an expression outside a traced function. Use its tensor(), or cg::evaluate.")
+CONSTGRAD_FORBIDDEN(
+    "constgrad: a parameter is used in an expression outside a traced function. Use its tensor(), or cg::evaluate.")
 void parameter_outside_trace();
 
 }  // namespace detail
@@ -36,7 +37,9 @@ class Parameter {
   /// A copy of the elements.
   [[nodiscard]] constexpr Tensor<T, Sizes...> tensor() const { return view<Sizes...>(storage().data()); }
   constexpr T& operator()(std::integral auto... indices) { return at(detail::flat_index(Shape{}, indices...)); }
-  constexpr const T& operator()(std::integral auto... indices) const { return at(detail::flat_index(Shape{}, indices...)); }
+  constexpr const T& operator()(std::integral auto... indices) const {
+    return at(detail::flat_index(Shape{}, indices...));
+  }
   /// The element at a row-major position.
   constexpr T& at(std::size_t position) { return elements_[position]; }
   [[nodiscard]] constexpr const T& at(std::size_t position) const { return elements_[position]; }

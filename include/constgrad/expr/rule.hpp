@@ -63,9 +63,12 @@ struct Rule<Node<Op, Children...>, std::index_sequence<Child...>> {
   static constexpr std::size_t child_with = ((first<Child> <= Target ? 1 : 0) + ...) - 1;
 
   static constexpr OperandSet differentiable =
-      traits_of<Op>.differentiable ? ((contains(traits_of<Op>.fixed_operands, Child) ? 0 : Rule<Children>::differentiable << first<Child>) | ...) : 0;
+      traits_of<Op>.differentiable
+          ? ((contains(traits_of<Op>.fixed_operands, Child) ? 0 : Rule<Children>::differentiable << first<Child>) | ...)
+          : 0;
   static constexpr bool reads_leaves =
-      differentiable != 0 && (traits_of<Op>.reads_operands || ((Rule<Children>::reads_leaves || Rule<Children>::reads_result) || ...));
+      differentiable != 0 &&
+      (traits_of<Op>.reads_operands || ((Rule<Children>::reads_leaves || Rule<Children>::reads_result) || ...));
   static constexpr bool reads_result = differentiable != 0 && traits_of<Op>.reads_result;
 
   template <class Pack>
@@ -73,7 +76,8 @@ struct Rule<Node<Op, Children...>, std::index_sequence<Child...>> {
     return Op::value(Rule<Children>::value(leaves + first<Child>)...);
   }
 
-  /// Carries `seed` from the root, whose value is `y`, down to leaf `Target`. Compilers share what paths have in common.
+  /// Carries `seed` from the root, whose value is `y`, down to leaf `Target`. Compilers share what paths have in
+  /// common.
   template <std::size_t Target, class Pack>
   CONSTGRAD_INLINE static constexpr Pack gradient(const Pack* leaves, Pack y, Pack seed) {
     constexpr std::size_t child = child_with<Target>;

@@ -70,7 +70,8 @@ constexpr void bind_placeholder(Tape& tape, Source*& next, std::size_t argument,
     bind_placeholder<typename X::Untagged>(tape, next, argument, x);
   } else {
     constexpr bool real = Real<Plain<typename X::value_type>>;
-    x = X(Source{&tape, tape.add_slot({real ? Slot::Kind::input : Slot::Kind::integer_input, real, X::size(), argument})});
+    x = X(Source{&tape,
+                 tape.add_slot({real ? Slot::Kind::input : Slot::Kind::integer_input, real, X::size(), argument})});
   }
 }
 
@@ -90,8 +91,8 @@ struct Results<std::tuple<Each...>> {
   static constexpr bool are_valid = !(std::is_same_v<Each, Invalid> || ...);
 };
 
-/// A result is written straight to the caller's memory, so it needs a step of its own. `fresh` is the first slot that is
-/// sure to be neither an input nor an earlier result.
+/// A result is written straight to the caller's memory, so it needs a step of its own. `fresh` is the first slot that
+/// is sure to be neither an input nor an earlier result.
 template <class T, class X>
 constexpr void add_result(Tape& tape, std::size_t& fresh, const X& x) {
   const auto result = lift<T>(x, &tape);
@@ -163,7 +164,8 @@ constexpr auto checked_size(List<X...> /*placeholders*/, int /*preferred*/) {
 /// The function is not a constant expression. Evaluating it here makes the compiler say why, once.
 template <class T, class Result, class F, class... X>
 constexpr auto checked_size(List<X...> /*placeholders*/, long /*fallback*/) {
-  [[maybe_unused]] constexpr TapeSize traced_function_must_be_constexpr_and_read_no_run_time_variable = measure<T, F, X...>();
+  [[maybe_unused]] constexpr TapeSize traced_function_must_be_constexpr_and_read_no_run_time_variable =
+      measure<T, F, X...>();
   return Invalid{};
 }
 

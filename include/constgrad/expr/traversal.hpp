@@ -83,7 +83,8 @@ constexpr std::size_t list_tensors([[maybe_unused]] Role inherited, [[maybe_unus
 }
 
 template <class... Parts>
-constexpr std::size_t list_tensors(List<Parts...> /*parts*/, [[maybe_unused]] Role inherited, [[maybe_unused]] TensorInfo* table) {
+constexpr std::size_t list_tensors(List<Parts...> /*parts*/, [[maybe_unused]] Role inherited,
+                                   [[maybe_unused]] TensorInfo* table) {
   std::size_t count = 0;
   ((count += list_tensors<Parts>(inherited, table == nullptr ? table : table + count)), ...);
   return count;
@@ -157,7 +158,8 @@ concept SoundModel = !std::is_same_v<NumberOf<std::remove_const_t<M>>, Invalid>;
 
 /// The numbers that an optimizer updates.
 template <Model M>
-inline constexpr std::size_t trainable_parameter_count = detail::SoundModel<M> ? detail::count_elements<M>(Role::trainable) : 0;
+inline constexpr std::size_t trainable_parameter_count =
+    detail::SoundModel<M> ? detail::count_elements<M>(Role::trainable) : 0;
 
 /// Trainable and frozen numbers; as in PyTorch, buffers are not parameters.
 template <Model M>

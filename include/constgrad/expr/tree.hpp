@@ -54,7 +54,8 @@ template <class... Types>
 using CommonElement = typename Common<Types...>::type;
 
 template <class... Types>
-inline constexpr bool mixes_precision = (std::is_same_v<Plain<Types>, float> || ...) && (std::is_same_v<Plain<Types>, double> || ...);
+inline constexpr bool mixes_precision =
+    (std::is_same_v<Plain<Types>, float> || ...) && (std::is_same_v<Plain<Types>, double> || ...);
 
 /// An operation may name its result's element type.
 template <class Op, class Operands>

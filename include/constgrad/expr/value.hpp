@@ -45,7 +45,9 @@ struct Source {
   bool is_constant = false;  // Whether the slot holds constants.
 
   template <class T>
-  static constexpr Source constant(Tape& tape, const T* numbers, std::size_t count) { return {&tape, tape.add_constant(numbers, count), 0, true}; }
+  static constexpr Source constant(Tape& tape, const T* numbers, std::size_t count) {
+    return {&tape, tape.add_constant(numbers, count), 0, true};
+  }
 };
 
 template <class X>
@@ -80,7 +82,8 @@ class Expr {
   constexpr Expr(const Other& other) {
     using From = detail::ElementOf<Other>;
     if constexpr (!std::is_same_v<ShapeOf<Other>, Shape>) {
-      reject<mistake::Assignment<typename Shape::template as<expected>, typename ShapeOf<Other>::template as<given>>, Other>();
+      reject<mistake::Assignment<typename Shape::template as<expected>, typename ShapeOf<Other>::template as<given>>,
+             Other>();
     } else if constexpr (detail::mixes_precision<value_type, From>) {
       reject<mistake::MixedPrecision<expected_type<value_type>, given_type<From>>, Other>();
     } else if constexpr (Real<detail::Plain<From>> && !Real<detail::Plain<value_type>>) {
@@ -126,7 +129,8 @@ class Expr {
   constexpr detail::Source placed_on(detail::Tape& tape) const {
     if (source_.tape != nullptr) return cut();
     const auto number = detail::Source::constant(tape, &source_.literal, 1);
-    if constexpr (Shape::size > 1) return {&tape, tape.add_step(detail::Enrolled<Node<op::Fill<Shape>, Leaf<value_type>>>::info, &number.slot)};
+    if constexpr (Shape::size > 1)
+      return {&tape, tape.add_step(detail::Enrolled<Node<op::Fill<Shape>, Leaf<value_type>>>::info, &number.slot)};
     return number;
   }
 
@@ -143,7 +147,9 @@ class Expr {
   }
 
  private:
-  [[nodiscard]] constexpr bool is_pending() const { return source_.tape != nullptr && source_.slot == detail::Source::pending; }
+  [[nodiscard]] constexpr bool is_pending() const {
+    return source_.tape != nullptr && source_.slot == detail::Source::pending;
+  }
 
   detail::Source source_;
   std::size_t leaves_[Tree::cut ? 1 : Tree::leaf_count]{};

@@ -27,7 +27,7 @@ class AtomicFile {
     std::error_code error;
     target_ = std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
     if (error) throw FileError(name_, "cannot write: " + error.message());
-    struct stat previous {};
+    struct stat previous{};
     const bool exists = ::stat(target_.c_str(), &previous) == 0;
     if (exists && !S_ISREG(previous.st_mode)) throw FileError(name_, "cannot write: it is not a regular file");
     for (int attempt = 0; descriptor_ < 0; ++attempt) {

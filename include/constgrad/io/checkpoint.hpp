@@ -28,7 +28,8 @@ struct OptimizerState {
       for (std::size_t m = 0; m < Rule::moments && tensor_table<Plain>[i].role == Role::trainable; ++m) {
         auto moment = contents.tensors[i];
         moment.name = prefix + "moment" + std::to_string(m + 1) + "." + moment.name;
-        moment.data = optimizer.moments_ + (Rule::moments * flat_layout<Plain>.offsets[i]) + (m * FlatSize<typename O::value_type>::padded(moment.size));
+        moment.data = optimizer.moments_ + (Rule::moments * flat_layout<Plain>.offsets[i]) +
+                      (m * FlatSize<typename O::value_type>::padded(moment.size));
         moment.is_weight = false;
         contents.tensors.push_back(moment);
       }
@@ -49,7 +50,8 @@ struct OptimizerState {
 
 /// `extend(contents)` may add tensors and metadata.
 template <class M, class O, class Extend>
-void write_checkpoint(const M& model, const O& optimizer, Random random, const std::filesystem::path& path, Extend extend) {
+void write_checkpoint(const M& model, const O& optimizer, Random random, const std::filesystem::path& path,
+                      Extend extend) {
   if constexpr (belongs_to<O, M>) {
     auto contents = OptimizerState::contents_of(model, optimizer);
     contents.metadata[safetensors::own + "steps"] = std::to_string(optimizer.steps());
@@ -62,7 +64,8 @@ void write_checkpoint(const M& model, const O& optimizer, Random random, const s
 
 /// `extend(contents, source, header)` may add tensors, and refuse the file before anything changes.
 template <class M, class O, class Extend>
-void read_checkpoint(M& model, O& optimizer, Random& random, const std::filesystem::path& path, const LoadOptions& options, Extend extend) {
+void read_checkpoint(M& model, O& optimizer, Random& random, const std::filesystem::path& path,
+                     const LoadOptions& options, Extend extend) {
   if constexpr (belongs_to<O, M>) {
     safetensors::Source source(path);
     const safetensors::Header header = safetensors::read_header(source);
@@ -71,7 +74,8 @@ void read_checkpoint(M& model, O& optimizer, Random& random, const std::filesyst
     const std::string key = safetensors::own + "optimizer";
     if (!header.metadata.contains(key)) source.fail("it holds weights only, not a checkpoint. Use cg::load");
     if (header.metadata.at(key) != contents.metadata[key]) {
-      source.fail("it is a checkpoint of " + safetensors::in_quotes(header.metadata.at(key)) + ", not of " + contents.metadata[key]);
+      source.fail("it is a checkpoint of " + safetensors::in_quotes(header.metadata.at(key)) + ", not of " +
+                  contents.metadata[key]);
     }
     const auto count = [&](const char* name) { return safetensors::count_at(source, header, safetensors::own + name); };
     const std::uint64_t counts[]{count("steps"), count("skipped_steps"), count("random")};
@@ -93,7 +97,8 @@ void save_checkpoint(const M& model, const O& optimizer, Random random, const st
 /// Restores all three, or throws `FileError` and changes none.
 template <Model M, AnyOptimizer O>
 void load_checkpoint(M& model, O& optimizer, Random& random, const std::filesystem::path& path) {
-  detail::read_checkpoint(model, optimizer, random, path, {.ignore = {"constgrad.best"}}, [](auto& /*contents*/, const auto&... /*file*/) {});
+  detail::read_checkpoint(model, optimizer, random, path, {.ignore = {"constgrad.best"}},
+                          [](auto& /*contents*/, const auto&... /*file*/) {});
 }
 
 }  // namespace constgrad

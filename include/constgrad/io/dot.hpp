@@ -56,7 +56,8 @@ inline std::string dot_box(const GraphNode& node, bool numbers) {
   std::string title = node.kind == GraphNode::Kind::input ? node.name : "";
   if (!node.sizes.empty()) title.append(title.empty() ? "" : " ").append(shape_text(node.sizes));
   if (!title.empty()) cells.push_back(title);
-  if (numbers || node.kind == GraphNode::Kind::constant) cells.push_back(numbers_text(numbers ? "value" : "", node.value));
+  if (numbers || node.kind == GraphNode::Kind::constant)
+    cells.push_back(numbers_text(numbers ? "value" : "", node.value));
   if (!node.gradient.empty()) cells.push_back(numbers_text("grad", node.gradient));
   if (cells.empty()) return {};
   std::string label = R"(<table border="0" cellborder="1" cellspacing="0" cellpadding="4")";
@@ -77,7 +78,8 @@ inline std::string dot_of(const Graph& graph, bool numbers) {
     if (!box.empty()) out << "  n" << i << " [label=<" << box << ">];\n";
     if (node.kind != GraphNode::Kind::operation) continue;
     const char operation = box.empty() ? 'n' : 'o';
-    out << "  " << operation << i << " [shape=ellipse, width=0.4, height=0.4, label=<" << dot_escaped(node.name) << ">];\n";
+    out << "  " << operation << i << " [shape=ellipse, width=0.4, height=0.4, label=<" << dot_escaped(node.name)
+        << ">];\n";
     for (const std::size_t operand : node.operands) out << "  n" << operand << " -> " << operation << i << ";\n";
     if (!box.empty()) out << "  o" << i << " -> n" << i << ";\n";
   }

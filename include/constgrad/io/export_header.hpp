@@ -28,14 +28,17 @@ std::string exact_literal(T number) {
   std::string text = std::signbit(number) ? "-" : "";
   if (!simd::is_finite(number)) return text + "std::numeric_limits<float>::infinity()";
   std::array<char, 32> digits{};
-  text.append("0x").append(digits.data(), std::to_chars(digits.begin(), digits.end(), std::abs(number), std::chars_format::hex).ptr);
+  text.append("0x").append(digits.data(),
+                           std::to_chars(digits.begin(), digits.end(), std::abs(number), std::chars_format::hex).ptr);
   return sizeof(T) == 4 ? text + 'F' : text;
 }
 
 inline void check_identifier(const std::filesystem::path& path, const std::string& name) {
-  const bool valid = !name.empty() && std::isdigit(static_cast<unsigned char>(name[0])) == 0 &&
-                     name.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == std::string::npos;
-  if (!valid) throw FileError(path.string(), "not saved, because " + safetensors::in_quotes(name) + " is not a C++ identifier");
+  const bool valid =
+      !name.empty() && std::isdigit(static_cast<unsigned char>(name[0])) == 0 &&
+      name.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == std::string::npos;
+  if (!valid)
+    throw FileError(path.string(), "not saved, because " + safetensors::in_quotes(name) + " is not a C++ identifier");
 }
 
 }  // namespace detail
@@ -50,15 +53,19 @@ void export_header(const M& model, const std::filesystem::path& path, const std:
   const auto contents = safetensors::contents_of(model);
   safetensors::check_saveable(contents, path);
 
-  std::string text = "// Weights exported by constgrad.\n#pragma once\n\n#include <constgrad/nn/embedded.hpp>\n#include <limits>\n\n";
+  std::string text =
+      "// Weights exported by constgrad.\n#pragma once\n\n#include <constgrad/nn/embedded.hpp>\n#include <limits>\n\n";
   text.append("inline constexpr ").append(sizeof(T) == 4 ? "float " : "double ").append(name).append("_numbers[]{");
   std::vector<T> spare;
   for (const auto& tensor : contents.tensors) {
     text.append("\n    // ").append(tensor.name).append(" ").append(detail::shape_text(tensor.shape));
     const T* const numbers = safetensors::row_major(tensor, spare);
-    for (std::size_t i = 0; i < tensor.size; ++i) text.append(i % 4 == 0 ? "\n    " : " ").append(detail::exact_literal(numbers[i])).append(",");
+    for (std::size_t i = 0; i < tensor.size; ++i)
+      text.append(i % 4 == 0 ? "\n    " : " ").append(detail::exact_literal(numbers[i])).append(",");
   }
-  text.append("\n};\n\ntemplate <class Model>\ninline constexpr Model ").append(name).append(" = constgrad::embedded<Model, ");
+  text.append("\n};\n\ntemplate <class Model>\ninline constexpr Model ")
+      .append(name)
+      .append(" = constgrad::embedded<Model, ");
   text.append(std::to_string(detail::fingerprint(model))).append("U>(").append(name).append("_numbers);\n");
   write_atomically(path, text);
 }

@@ -8,7 +8,8 @@ namespace constgrad {
 
 /// Its message names the file and the cause.
 struct FileError : std::runtime_error {
-  FileError(const std::string& file, const std::string& cause) : std::runtime_error("constgrad: " + file + ": " + cause) {}
+  FileError(const std::string& file, const std::string& cause)
+      : std::runtime_error("constgrad: " + file + ": " + cause) {}
 };
 
 }  // namespace constgrad

@@ -19,7 +19,9 @@ struct Term {
   std::string text;
   Binding binding = Binding::atom;
 
-  [[nodiscard]] std::string within(bool parentheses) const { return parentheses ? std::string(1, '(').append(text).append(")") : text; }
+  [[nodiscard]] std::string within(bool parentheses) const {
+    return parentheses ? std::string(1, '(').append(text).append(")") : text;
+  }
 };
 
 inline Binding binding_of(const GraphNode& node) {
@@ -48,7 +50,8 @@ inline Term operation_term(const GraphNode& node, const std::vector<Term>& terms
   }
   std::string text = node.name;
   const char* separator = "(";
-  for (const std::size_t operand : node.operands) text.append(std::exchange(separator, ", ")).append(terms[operand].text);
+  for (const std::size_t operand : node.operands)
+    text.append(std::exchange(separator, ", ")).append(terms[operand].text);
   return {text + ")"};
 }
 

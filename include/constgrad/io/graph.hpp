@@ -84,8 +84,10 @@ template <class Trace, std::size_t... I>
 void add_operations([[maybe_unused]] Graph& graph, std::index_sequence<I...> /*positions*/) {
   constexpr const auto& tape = Trace::tape;
   constexpr const auto& order = Program<Trace>::plan.forward;
-  [[maybe_unused]] const bool done[]{(add_operation(graph, tape.steps[order[I]], tape.operands + tape.steps[order[I]].first_operand,
-                                                    TreeOf<tape.steps[order[I]].kernel>{}), true)...};
+  [[maybe_unused]] const bool done[]{
+      (add_operation(graph, tape.steps[order[I]], tape.operands + tape.steps[order[I]].first_operand,
+                     TreeOf<tape.steps[order[I]].kernel>{}),
+       true)...};
 }
 
 template <class X>
@@ -101,7 +103,8 @@ void add_inputs(GraphNode*& next, const std::string& given, std::size_t position
       const std::string full = std::string(given).append(given.empty() || name.empty() ? "" : ".").append(name);
       // The graph works on a matrix as it is stored.
       if constexpr (requires { tensor.transposed(); }) {
-        add(full + ".T", sizes_of<ShapeOf<decltype(tensor.transposed())>>()).value.assign(tensor.storage().begin(), tensor.storage().end());
+        add(full + ".T", sizes_of<ShapeOf<decltype(tensor.transposed())>>())
+            .value.assign(tensor.storage().begin(), tensor.storage().end());
       } else {
         add(full, sizes_of<typename P::Shape>()).value.assign(tensor.storage().begin(), tensor.storage().end());
       }
@@ -158,7 +161,8 @@ Graph graph_of(const std::vector<std::string>& names, const X&... x) {
         const Slot& slot = Trace::tape.slots[i];
         if (slot.kind != Slot::Kind::constant) continue;
         graph.nodes[i].kind = GraphNode::Kind::constant;
-        graph.nodes[i].value.assign(Trace::tape.constants + slot.source, Trace::tape.constants + slot.source + slot.size);
+        graph.nodes[i].value.assign(Trace::tape.constants + slot.source,
+                                    Trace::tape.constants + slot.source + slot.size);
       }
       add_operations<Trace>(graph, std::make_index_sequence<Program<Trace>::plan.forward_count>{});
       if constexpr (WithNumbers) add_numbers<Trace>(graph, x...);

@@ -43,7 +43,8 @@ class TensorPrinter {
     if (axis == sizes_.size()) return print_number(position);
     constexpr std::size_t edge = 3;
     const std::size_t inner_axes = sizes_.size() - axis - 1;
-    const std::string separator = inner_axes == 0 ? ", " : std::string(1, ',').append(inner_axes, '\n').append(axis + 1, ' ');
+    const std::string separator =
+        inner_axes == 0 ? ", " : std::string(1, ',').append(inner_axes, '\n').append(axis + 1, ' ');
     text_ += '[';
     for (std::size_t i = 0; i < sizes_[axis]; ++i) {
       if (i > 0) text_ += separator;

@@ -46,7 +46,8 @@ struct CallLog : Tape {
       if (entry.inner_labels != 0) return;
       tape = tensor.tape();
       entry.first_tensor = tensor.slot();
-      for (const Path* step = &path; step->parent != nullptr; step = step->parent) entry.inner_labels += step->label.is_suffix ? 0 : 1;
+      for (const Path* step = &path; step->parent != nullptr; step = step->parent)
+        entry.inner_labels += step->label.is_suffix ? 0 : 1;
     });
     if (tape == nullptr) return module.forward(x...);
     auto& log = static_cast<CallLog&>(*tape);
@@ -98,7 +99,8 @@ inline std::string summary_table(std::span<const ModuleCall> calls, const std::v
                                  const std::vector<std::pair<std::string, std::size_t>>& totals) {
   std::vector<std::array<std::string, 3>> rows{{"Layer", "Output shape", "Parameters"}};
   for (const ModuleCall& call : calls) {
-    rows.push_back({label_of(call, tensor_names), shape_text(call.output), call.parameters == 0 ? "-" : grouped(call.parameters)});
+    rows.push_back(
+        {label_of(call, tensor_names), shape_text(call.output), call.parameters == 0 ? "-" : grouped(call.parameters)});
   }
   for (const auto& [name, total] : totals) rows.push_back({name, "", grouped(total)});
   std::array<std::size_t, 3> widths{};
@@ -125,7 +127,8 @@ std::string summary(const M& model) {
   } else {
     static constexpr auto calls = detail::module_calls<M, Inputs...>();
     std::vector<std::string> names;
-    for_each_tensor(model, [&](std::string_view name, const auto& /*tensor*/, Role /*role*/) { names.emplace_back(name); });
+    for_each_tensor(model,
+                    [&](std::string_view name, const auto& /*tensor*/, Role /*role*/) { names.emplace_back(name); });
     return detail::summary_table(calls, names,
                                  {{"Parameters", parameter_count<M>},
                                   {"Trainable", trainable_parameter_count<M>},

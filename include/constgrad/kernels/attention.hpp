@@ -56,7 +56,8 @@ class QueryBlock {
   static constexpr T scale = 1 / simd::exact_sqrt(static_cast<T>(S.depth));
 
  public:
-  CONSTGRAD_INLINE constexpr QueryBlock(const AttentionInputs<T>& inputs, std::size_t first) : in_(inputs), first_(first) {
+  CONSTGRAD_INLINE constexpr QueryBlock(const AttentionInputs<T>& inputs, std::size_t first)
+      : in_(inputs), first_(first) {
     for (std::size_t r = 0; r < Rows; ++r) positions_[r] = static_cast<T>(first + r);
     end_ = S.causal ? smaller(S.keys, first + Rows) : S.keys;
     while (end_ > 0 && !is_seen(end_ - 1)) --end_;
@@ -69,10 +70,12 @@ class QueryBlock {
     for (std::size_t r = 0; r < Rows; ++r) fill<output_row>(y + ((first_ + r) * output_row), T{0});
     for (std::size_t head = 0; head < S.heads; ++head) {
       T* const weights = all_weights + weights_start(head);
-      against_keys<S.depth, S.key_row, S.query_row>(weights, in_.k + (head * S.depth), in_.q + (first_ * S.query_row) + (head * S.depth));
+      against_keys<S.depth, S.key_row, S.query_row>(weights, in_.k + (head * S.depth),
+                                                    in_.q + (first_ * S.query_row) + (head * S.depth));
       softmax(weights);
       T kept[S.drops ? S.keys * Rows : 1];
-      add_per_query<S.value_depth, output_row, S.value_row>(y + (first_ * output_row) + (head * S.value_depth), dropped(kept, weights, head),
+      add_per_query<S.value_depth, output_row, S.value_row>(y + (first_ * output_row) + (head * S.value_depth),
+                                                            dropped(kept, weights, head),
                                                             in_.v + (head * S.value_depth));
     }
   }
@@ -84,7 +87,9 @@ class QueryBlock {
       const std::size_t in_keys = head * S.depth;
       const std::size_t in_queries = (first_ * S.query_row) + in_keys;
       T slopes[S.keys * Rows];
-      if (d.v != nullptr) add_per_key<S.value_depth, S.value_row, output_row>(d.v + (head * S.value_depth), dropped(slopes, weights, head), seeds);
+      if (d.v != nullptr)
+        add_per_key<S.value_depth, S.value_row, output_row>(d.v + (head * S.value_depth),
+                                                            dropped(slopes, weights, head), seeds);
       against_keys<S.value_depth, S.value_row, output_row>(slopes, in_.v + (head * S.value_depth), seeds);
       dropped(slopes, slopes, head);
       through_softmax(slopes, weights);
@@ -94,11 +99,15 @@ class QueryBlock {
   }
 
  private:
-  [[nodiscard]] constexpr std::size_t weights_start(std::size_t head) const { return ((head * S.queries) + first_) * S.keys; }
+  [[nodiscard]] constexpr std::size_t weights_start(std::size_t head) const {
+    return ((head * S.queries) + first_) * S.keys;
+  }
 
   [[nodiscard]] CONSTGRAD_INLINE constexpr bool is_seen(std::size_t key) const {
     bool seen = false;
-    for_each_pack<T, Rows>([&](auto lanes, std::size_t r) { seen = seen || any(lanes.only(select(allowed(lanes, r, key), 1, 0), 0) > 0); });
+    for_each_pack<T, Rows>([&](auto lanes, std::size_t r) {
+      seen = seen || any(lanes.only(select(allowed(lanes, r, key), 1, 0), 0) > 0);
+    });
     return seen;
   }
 
@@ -137,7 +146,8 @@ class QueryBlock {
   template <std::size_t Depth, std::size_t ResultRow, std::size_t KeyRow>
   CONSTGRAD_INLINE constexpr void add_per_query(T* result, const T* weights, const T* rows) const {
     for_each_key_block([&]<std::size_t Count>(Constant<Count>, std::size_t key) CONSTGRAD_LAMBDA {
-      matmul<Product{Rows, Depth, Count, {1, Rows}, {KeyRow, 1}, ResultRow, Start::result}>(result, weights + (key * Rows), rows + (key * KeyRow));
+      matmul<Product{Rows, Depth, Count, {1, Rows}, {KeyRow, 1}, ResultRow, Start::result}>(
+          result, weights + (key * Rows), rows + (key * KeyRow));
     });
   }
 
@@ -145,7 +155,8 @@ class QueryBlock {
   template <std::size_t Depth, std::size_t ResultRow, std::size_t QueryRow>
   CONSTGRAD_INLINE constexpr void add_per_key(T* result, const T* weights, const T* rows) const {
     for_each_key_block([&]<std::size_t Count>(Constant<Count>, std::size_t key) CONSTGRAD_LAMBDA {
-      matmul<Product{Count, Depth, Rows, {Rows, 1}, {QueryRow, 1}, ResultRow, Start::result}>(result + (key * ResultRow), weights + (key * Rows), rows);
+      matmul<Product{Count, Depth, Rows, {Rows, 1}, {QueryRow, 1}, ResultRow, Start::result}>(
+          result + (key * ResultRow), weights + (key * Rows), rows);
     });
   }
 
@@ -169,7 +180,8 @@ class QueryBlock {
         total = total + weight;
       }
       const Pack inverse = 1 / select(total == 0, 1, total);
-      for (std::size_t key = begin_; key < end_; ++key) lanes.store(column + (key * Rows), lanes.load(column + (key * Rows)) * inverse);
+      for (std::size_t key = begin_; key < end_; ++key)
+        lanes.store(column + (key * Rows), lanes.load(column + (key * Rows)) * inverse);
     });
   }
 
@@ -177,7 +189,8 @@ class QueryBlock {
   CONSTGRAD_INLINE constexpr void through_softmax(T* slopes, const T* weights) const {
     for_each_pack<T, Rows>([&]<class Lanes>(Lanes lanes, std::size_t r) {
       typename Lanes::Pack mean = 0;
-      for (std::size_t i = (begin_ * Rows) + r; i < end_ * Rows; i += Rows) mean = mean + (lanes.load(slopes + i) * lanes.load(weights + i));
+      for (std::size_t i = (begin_ * Rows) + r; i < end_ * Rows; i += Rows)
+        mean = mean + (lanes.load(slopes + i) * lanes.load(weights + i));
       for (std::size_t i = (begin_ * Rows) + r; i < end_ * Rows; i += Rows) {
         lanes.store(slopes + i, (lanes.load(slopes + i) - mean) * (lanes.load(weights + i) * scale));
       }
@@ -185,13 +198,15 @@ class QueryBlock {
   }
 
   /// `weights` after dropout, in `kept` if there is any.
-  CONSTGRAD_INLINE constexpr const T* dropped([[maybe_unused]] T* kept, const T* weights, [[maybe_unused]] std::size_t head) const {
+  CONSTGRAD_INLINE constexpr const T* dropped([[maybe_unused]] T* kept, const T* weights,
+                                              [[maybe_unused]] std::size_t head) const {
     if constexpr (S.drops) {
       const DropoutMask<T> mask = in_.dropout;
       const std::size_t start = in_.first_weight + weights_start(head);
       for (std::size_t key = begin_; key < end_; ++key) {
         for_each_pack<T, Rows>([&](auto lanes, std::size_t r) {
-          lanes.store(kept + (key * Rows) + r, mask.applied(lanes.load(weights + (key * Rows) + r), start + (key * Rows) + r));
+          lanes.store(kept + (key * Rows) + r,
+                      mask.applied(lanes.load(weights + (key * Rows) + r), start + (key * Rows) + r));
         });
       }
       return kept;
@@ -209,7 +224,8 @@ class QueryBlock {
 /// Calls `body(block)` for each block of queries.
 template <AttentionSizes S, class T, class Body>
 CONSTGRAD_INLINE constexpr void for_each_query_block(const AttentionInputs<T>& inputs, Body body) {
-  for_each_block<S.queries, 16>([&]<std::size_t Rows>(Constant<Rows>, std::size_t first) { body(QueryBlock<T, S, Rows>(inputs, first)); });
+  for_each_block<S.queries, 16>(
+      [&]<std::size_t Rows>(Constant<Rows>, std::size_t first) { body(QueryBlock<T, S, Rows>(inputs, first)); });
 }
 
 }  // namespace constgrad::kernels

@@ -34,6 +34,24 @@ CONSTGRAD_INLINE constexpr void copy(Destination* destination, const Source* sou
   });
 }
 
+/// Copies `Count` numbers from `First` on, out of a small array that has just been written pack by pack. A load that
+/// straddles two of those stores would wait for both to reach the cache, so this loads the same packs and shuffles
+/// them.
+template <std::size_t First, std::size_t Count, std::size_t Total, class T>
+CONSTGRAD_INLINE void extract(T* destination, const T* source) {
+  constexpr std::size_t width = simd::width_for<T>(Total);
+  constexpr std::size_t count = smaller(Count, width);
+  constexpr std::size_t start = First / width * width;
+  const simd::Pack<T, width> low = simd::Lanes<T, width, smaller(width, Total - start)>::load(source + start);
+  simd::Pack<T, width> high = low;
+  if constexpr (First + count > start + width)
+    high = simd::Lanes<T, width, smaller(width, Total - start - width)>::load(source + start + width);
+  constexpr std::size_t lanes = simd::width_for<T>(count < 2 ? 2 : count);
+  simd::Lanes<T, lanes, count>::store(
+      destination, simd::pick<simd::Pattern{.first = First - start, .count = count}, lanes>(low, high));
+  if constexpr (Count > count) extract<First + count, Count - count, Total>(destination + count, source);
+}
+
 /// Transposes at most one square of registers.
 template <class T, Block Size, Write Mode, class Destination, class Source>
 CONSTGRAD_INLINE void transpose_tile(Destination* destination, const Source* source) {

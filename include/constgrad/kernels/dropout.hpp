@@ -38,7 +38,8 @@ class DropoutMask {
     Words hash = (Pack::Backend::lane_numbers() + Words(static_cast<Word>(position) + offset_)) & low;
     hash = ((hash ^ (hash >> 16)) * Words(Word{0x85ebca6bU})) & low;
     hash = ((hash ^ (hash >> 13) ^ Words(salt_)) * Words(Word{0xc2b2ae35U})) & low;
-    const Pack one_to_two = Pack::from_words(((hash >> 9) << (fraction_bits<T> - 23)) | Words(std::bit_cast<Word>(T{1})));
+    const Pack one_to_two =
+        Pack::from_words(((hash >> 9) << (fraction_bits<T> - 23)) | Words(std::bit_cast<Word>(T{1})));
     return select(one_to_two >= threshold_, x * scale_, 0);
   }
 

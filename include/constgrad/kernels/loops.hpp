@@ -63,7 +63,9 @@ CONSTGRAD_INLINE constexpr void for_each_pack(Body body) {
 struct Plus {
   /// A number that changes nothing when it is combined with `x`.
   template <AnyPack Pack>
-  CONSTGRAD_INLINE static constexpr Pack padding(Pack /*x*/) { return 0; }
+  CONSTGRAD_INLINE static constexpr Pack padding(Pack /*x*/) {
+    return 0;
+  }
   template <AnyPack Pack>
   CONSTGRAD_INLINE constexpr Pack operator()(Pack a, Pack b) const {
     return a + b;
@@ -72,7 +74,9 @@ struct Plus {
 /// May lose a NaN.
 struct Larger {
   template <AnyPack Pack>
-  CONSTGRAD_INLINE static constexpr Pack padding(Pack x) { return x.first(); }
+  CONSTGRAD_INLINE static constexpr Pack padding(Pack x) {
+    return x.first();
+  }
   template <AnyPack Pack>
   CONSTGRAD_INLINE constexpr Pack operator()(Pack a, Pack b) const {
     return larger(a, b);
@@ -111,8 +115,10 @@ CONSTGRAD_INLINE constexpr T reduce(Term term, Combine combine = {}) {
     const auto tail = term(Tail{}, 0);
     return simd::fold(Tail::only(tail, Combine::padding(tail)), combine);
   } else {
-    auto total = combine_all<packs>([&](std::size_t i) CONSTGRAD_LAMBDA { return term(simd::Lanes<T, width>{}, i * width); }, combine);
-    if constexpr (Tail::count > 0) total = combine(total, Tail::only(term(Tail{}, packs * width), Combine::padding(total)));
+    auto total = combine_all<packs>(
+        [&](std::size_t i) CONSTGRAD_LAMBDA { return term(simd::Lanes<T, width>{}, i * width); }, combine);
+    if constexpr (Tail::count > 0)
+      total = combine(total, Tail::only(term(Tail{}, packs * width), Combine::padding(total)));
     return simd::fold(total, combine);
   }
 }

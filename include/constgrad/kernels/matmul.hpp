@@ -41,7 +41,8 @@ CONSTGRAD_INLINE void vector_product(T* c, const T* a, const T* b, const T* star
   } else if constexpr (prefers_dots<T>(P)) {
     dot_products<P>(c, a, b, start);
   } else if constexpr (P.columns == 1 && P.rows > 1 && P.a.row == 1 && P.c_row == 1 && P.start != Start::bias) {
-    vector_product<normalized({1, P.rows, P.depth, P.b.transposed(), P.a.transposed(), P.rows, P.start})>(c, b, a, start);
+    vector_product<normalized({1, P.rows, P.depth, P.b.transposed(), P.a.transposed(), P.rows, P.start})>(c, b, a,
+                                                                                                          start);
   } else {
     tiled_product<P>(c, a, b, start);
   }
@@ -57,7 +58,8 @@ constexpr void scalar_product(const Product& p, T* c, const T* a, const T* b, co
   for (std::size_t i = 0; i < p.rows; ++i) {
     for (std::size_t j = 0; j < p.columns; ++j) {
       T sum = p.start == Start::zero ? 0 : start[(i * p.start_row()) + j];
-      for (std::size_t k = 0; k < p.depth; ++k) sum += a[(i * p.a.row) + (k * p.a.column)] * b[(k * p.b.row) + (j * p.b.column)];
+      for (std::size_t k = 0; k < p.depth; ++k)
+        sum += a[(i * p.a.row) + (k * p.a.column)] * b[(k * p.b.row) + (j * p.b.column)];
       c[(i * p.c_row) + j] = sum;
     }
   }
@@ -69,7 +71,8 @@ CONSTGRAD_INLINE constexpr void matmul(T* c, const T* a, const T* b, const std::
   const T* const start = P.start == Start::bias ? bias : c;
   if (std::is_constant_evaluated()) {
     scalar_product(P, c, a, b, start);
-  } else if constexpr (P.rows * P.columns * P.depth <= 1024) {
+  } else if constexpr (P.rows * P.columns * P.depth <= (P.rows == 1 ? 8192 : 1024)) {
+    // Short enough for a call to matter. One row is a small loop, and its latency is often what counts.
     vector_product<normalized(P)>(c, a, b, start);
   } else {
     outlined_product<normalized(P)>(c, a, b, start);

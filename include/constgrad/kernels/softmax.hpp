@@ -19,10 +19,10 @@ template <std::size_t Length, class T>
 CONSTGRAD_INLINE constexpr void softmax(T* y, const T* x) {
   const T top = peak<Length>(x);
   const T scale = 1 / reduce<T, Length>([&](auto lanes, std::size_t i) {
-    const auto weight = exp_of_negative(lanes.load(x + i) - top);
-    lanes.store(y + i, weight);
-    return weight;
-  });
+                    const auto weight = exp_of_negative(lanes.load(x + i) - top);
+                    lanes.store(y + i, weight);
+                    return weight;
+                  });
   for_each_pack<T, Length>([&](auto lanes, std::size_t i) { lanes.store(y + i, lanes.load(y + i) * scale); });
 }
 
@@ -30,9 +30,8 @@ CONSTGRAD_INLINE constexpr void softmax(T* y, const T* x) {
 template <std::size_t Length, Write Mode, class T>
 CONSTGRAD_INLINE constexpr void softmax_gradient(T* dx, const T* dy, const T* y) {
   const T mean = dot<Length>(y, dy);
-  for_each_pack<T, Length>([&](auto lanes, std::size_t i) {
-    write<Mode>(lanes, dx + i, lanes.load(y + i) * (lanes.load(dy + i) - mean));
-  });
+  for_each_pack<T, Length>(
+      [&](auto lanes, std::size_t i) { write<Mode>(lanes, dx + i, lanes.load(y + i) * (lanes.load(dy + i) - mean)); });
 }
 
 }  // namespace constgrad::kernels

@@ -24,14 +24,16 @@ struct TokenTypes {};
 constexpr auto token_types(const TensorLike auto& types) { return detail::tagged<tag::TokenTypes>(types); }
 
 /// Tokens [..., Length] -> [..., Length, Width]. Extras: `padding`, `segments`, `token_types`, a dropout key.
-template <std::size_t Vocabulary, std::size_t Context, std::size_t Width, std::size_t Heads, std::size_t Hidden, std::size_t Layers,
-          AnyTransformerOptions Options = BERTOptions>
+template <std::size_t Vocabulary, std::size_t Context, std::size_t Width, std::size_t Heads, std::size_t Hidden,
+          std::size_t Layers, AnyTransformerOptions Options = BERTOptions>
 struct BERT : Module<BERT<Vocabulary, Context, Width, Heads, Hidden, Layers, Options>> {
   using T = typename Options::Number;
   using Block = TransformerEncoderLayer<Width, Heads, Hidden, Options>;
   using Norm = typename Block::Norm;
-  BOOST_HANA_DEFINE_STRUCT(BERT, (Embedding<Vocabulary, Width, T>, word_embeddings), (Embedding<Context, Width, T>, position_embeddings),
-                           (Embedding<2, Width, T>, token_type_embeddings), (Norm, norm), (TransformerEncoder<Block, Layers>, encoder));
+  BOOST_HANA_DEFINE_STRUCT(BERT, (Embedding<Vocabulary, Width, T>, word_embeddings),
+                           (Embedding<Context, Width, T>, position_embeddings),
+                           (Embedding<2, Width, T>, token_type_embeddings), (Norm, norm),
+                           (TransformerEncoder<Block, Layers>, encoder));
   static constexpr std::size_t vocabulary = Vocabulary;
   static constexpr std::size_t width = Width;
 
@@ -54,8 +56,9 @@ struct BERT : Module<BERT<Vocabulary, Context, Width, Heads, Hidden, Layers, Opt
 template <AnyModule Encoder>
 struct MaskedLanguageModel : Module<MaskedLanguageModel<Encoder>> {
   using T = typename Encoder::T;
-  BOOST_HANA_DEFINE_STRUCT(MaskedLanguageModel, (Encoder, bert), (Layer<Encoder::width, Encoder::width, GELU, T>, transform),
-                           (typename Encoder::Norm, norm), (Parameter<T, Encoder::vocabulary>, bias));
+  BOOST_HANA_DEFINE_STRUCT(MaskedLanguageModel, (Encoder, bert),
+                           (Layer<Encoder::width, Encoder::width, GELU, T>, transform), (typename Encoder::Norm, norm),
+                           (Parameter<T, Encoder::vocabulary>, bias));
 
   [[nodiscard]] constexpr auto forward(const auto& tokens, const auto&... extras) const {
     return linear(norm(transform(bert(tokens, extras...))), bert.word_embeddings.weight, bias);
@@ -78,7 +81,8 @@ struct MaskedTokens {
 
 /// Chooses positions to predict, as BERT does: of those, 80% show the mask, 10% a random word and 10% their own.
 template <Data Tokens>
-constexpr MaskedTokens<typename Tokens::Shape> mask_tokens(const Tokens& tokens, const Masking& masking, Random& random) {
+constexpr MaskedTokens<typename Tokens::Shape> mask_tokens(const Tokens& tokens, const Masking& masking,
+                                                           Random& random) {
   MaskedTokens<typename Tokens::Shape> masked{decltype(masked.inputs)(tokens), {}};
   for (std::size_t i = 0; i < Tokens::size(); ++i) {
     int& token = masked.inputs[i];
@@ -87,7 +91,9 @@ constexpr MaskedTokens<typename Tokens::Shape> mask_tokens(const Tokens& tokens,
     if (!chosen) continue;
     const auto tenth = random.below(10);
     if (tenth < 8) token = masking.mask_token;
-    if (tenth == 8) token = masking.first_word + static_cast<int>(random.below(static_cast<std::uint64_t>(masking.vocabulary - masking.first_word)));
+    if (tenth == 8)
+      token = masking.first_word +
+              static_cast<int>(random.below(static_cast<std::uint64_t>(masking.vocabulary - masking.first_word)));
   }
   return masked;
 }

@@ -14,12 +14,16 @@ namespace constgrad {
 namespace detail {
 
 template <class M>
-concept Translates = requires { typename M::CacheShape; std::declval<M>().source; };
+concept Translates = requires {
+  typename M::CacheShape;
+  std::declval<M>().source;
+};
 
 /// The scores after one more token, and that token's keys and values in each layer.
 struct DecodeToken {
   template <class M, class Cache, class Memory, class Length>
-  constexpr auto operator()(const M& model, const auto& token, const Cache& cache, const Length& length, const Memory& memory, const Length& memory_length) const {
+  constexpr auto operator()(const M& model, const auto& token, const Cache& cache, const Length& length,
+                            const Memory& memory, const Length& memory_length) const {
     using Fresh = Value<NumberOf<M>, 1, width_of<Cache>>;
     std::array<Fresh, ShapeOf<Cache>::extent(0)> fresh;
     std::size_t calls = 0;
@@ -43,8 +47,8 @@ struct Remember {
 
 }  // namespace detail
 
-/// Feeds a `GPT` or `Translator` token by token, with a key-value cache of fixed size. It never allocates, and is large:
-/// keep it static or on the heap. The model must outlive it, and may be shared.
+/// Feeds a `GPT` or `Translator` token by token, with a key-value cache of fixed size. It never allocates, and is
+/// large: keep it static or on the heap. The model must outlive it, and may be shared.
 template <AnyModule M>
 class Decoder {
   using T = NumberOf<M>;
@@ -81,23 +85,27 @@ class Decoder {
   const Scores& feed(int token) {
     detail::checked_index("position", length_, context);
     Tensor<T, layers, pair> fresh{detail::Uninitialized{}};
-    detail::run_forward<Step>(workspace_.data(), std::array{scores_.data(), fresh.data()}, *model_, Tensor<int, 1>{token}, cache_,
-                              static_cast<int>(length_), memory_, static_cast<int>(memory_length_));
-    for (std::size_t layer = 0; layer < layers; ++layer) std::copy_n(&fresh(layer, 0), pair, &cache_(layer, length_, 0));
+    detail::run_forward<Step>(workspace_.data(), std::array{scores_.data(), fresh.data()}, *model_,
+                              Tensor<int, 1>{token}, cache_, static_cast<int>(length_), memory_,
+                              static_cast<int>(memory_length_));
+    for (std::size_t layer = 0; layer < layers; ++layer)
+      std::copy_n(&fresh(layer, 0), pair, &cache_(layer, length_, 0));
     ++length_;
     return scores_;
   }
 
   /// Continues from where another decoder of the same source is, copying only the rows in use.
   void follow(const Decoder& other) {
-    for (std::size_t layer = 0; layer < layers; ++layer) std::copy_n(&other.cache_(layer, 0, 0), other.length_ * pair, &cache_(layer, 0, 0));
+    for (std::size_t layer = 0; layer < layers; ++layer)
+      std::copy_n(&other.cache_(layer, 0, 0), other.length_ * pair, &cache_(layer, 0, 0));
     length_ = other.length_;
   }
 
  private:
   static constexpr std::size_t workspace_size() {
     if constexpr (detail::Translates<M>) {
-      return std::max(detail::WorkspaceFor<Step>::size, detail::WorkspaceFor<detail::TraceOf<detail::Remember, M, Tensor<int, context>, int>>::size);
+      return std::max(detail::WorkspaceFor<Step>::size,
+                      detail::WorkspaceFor<detail::TraceOf<detail::Remember, M, Tensor<int, context>, int>>::size);
     }
     return detail::WorkspaceFor<Step>::size;
   }

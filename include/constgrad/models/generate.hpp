@@ -56,7 +56,8 @@ template <class D>
 void check_room(const D& decoder, std::size_t prompt, std::size_t output) {
   if (prompt == 0) reject_input("constgrad: the prompt is empty. Give it at least a start token");
   // The last token is chosen and not fed.
-  checked_index("the last position of prompt and output,", decoder.length() + prompt + (output == 0 ? 0 : output - 1) - 1, D::context);
+  checked_index("the last position of prompt and output,",
+                decoder.length() + prompt + (output == 0 ? 0 : output - 1) - 1, D::context);
 }
 
 }  // namespace detail
@@ -64,7 +65,8 @@ void check_room(const D& decoder, std::size_t prompt, std::size_t output) {
 /// Feeds the prompt, then fills `output` until it is full or the end token comes, which is not stored. Returns the part
 /// that was filled. If the two cannot fit the context it throws `std::out_of_range` before starting.
 template <TokenScorer D>
-std::span<int> generate(D& decoder, std::span<const int> prompt, std::span<int> output, const Sampling& sampling, Random& random) {
+std::span<int> generate(D& decoder, std::span<const int> prompt, std::span<int> output, const Sampling& sampling,
+                        Random& random) {
   detail::check_room(decoder, prompt.size(), output.size());
   for (const int token : prompt.first(prompt.size() - 1)) decoder.feed(token);
   int token = prompt.back();
@@ -83,8 +85,10 @@ class BeamSearch {
  public:
   explicit BeamSearch(const D& decoder) : BeamSearch(decoder, std::make_index_sequence<2 * Beams>{}) {}
 
-  /// Like `generate`, going on from where `start` is. The winner has the highest log-probability over length^`length_penalty`.
-  std::span<int> operator()(const D& start, std::span<const int> prompt, std::span<int> output, int end, double length_penalty = 1) {
+  /// Like `generate`, going on from where `start` is. The winner has the highest log-probability over
+  /// length^`length_penalty`.
+  std::span<int> operator()(const D& start, std::span<const int> prompt, std::span<int> output, int end,
+                            double length_penalty = 1) {
     detail::check_room(start, prompt.size(), output.size());
     for (Beam& beam : beams_) beam.decoder = start;
     for (const int token : prompt) beams_[0].decoder.feed(token);
@@ -131,7 +135,8 @@ class BeamSearch {
   };
 
   template <std::size_t... I>
-  BeamSearch(const D& decoder, std::index_sequence<I...> /*beams*/) : beams_{Beam((static_cast<void>(I), decoder))...} {}
+  BeamSearch(const D& decoder, std::index_sequence<I...> /*beams*/)
+      : beams_{Beam((static_cast<void>(I), decoder))...} {}
 
   /// Sorts the best continuations into `choices_`, and counts them. Each beam may end, hence twice as many as beams.
   std::size_t choose(std::span<const Beam> live) {

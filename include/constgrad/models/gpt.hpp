@@ -15,7 +15,9 @@ struct Bigram : Module<Bigram<Vocabulary, T>> {
   BOOST_HANA_DEFINE_STRUCT(Bigram, (Parameter<T, Vocabulary, Vocabulary>, logits));
   static constexpr std::size_t vocabulary = Vocabulary;
 
-  [[nodiscard]] constexpr auto forward(const auto& tokens, const auto&... /*extras*/) const { return embedding(logits, tokens); }
+  [[nodiscard]] constexpr auto forward(const auto& tokens, const auto&... /*extras*/) const {
+    return embedding(logits, tokens);
+  }
   constexpr void reset_parameters(auto& initializer) { initializer.fill(logits, 0); }
 };
 
@@ -34,7 +36,8 @@ struct OwnHead {
 }  // namespace detail
 
 /// A decoder-only transformer with learned positions. Extras: `padding`, `segments`, a dropout key.
-template <std::size_t Vocabulary, std::size_t Context, std::size_t Width, std::size_t Heads, std::size_t Layers, AnyTransformerOptions Options = GPTOptions>
+template <std::size_t Vocabulary, std::size_t Context, std::size_t Width, std::size_t Heads, std::size_t Layers,
+          AnyTransformerOptions Options = GPTOptions>
 struct GPT : Module<GPT<Vocabulary, Context, Width, Heads, Layers, Options>> {
   using T = typename Options::Number;
   using Block = TransformerEncoderLayer<Width, Heads, 4 * Width, Options>;

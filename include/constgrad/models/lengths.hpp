@@ -8,8 +8,8 @@
 
 namespace constgrad {
 
-/// Calls `body` with the first of the rising lengths that holds `length`, as a `std::integral_constant`. Pad to that, and
-/// a short batch does not pay for the longest. A length beyond the last throws `std::out_of_range`.
+/// Calls `body` with the first of the rising lengths that holds `length`, as a `std::integral_constant`. Pad to that,
+/// and a short batch does not pay for the longest. A length beyond the last throws `std::out_of_range`.
 template <std::size_t First, std::size_t... Longer, class Body>
   requires((First < Longer) && ...)
 constexpr decltype(auto) with_length(std::size_t length, Body body) {

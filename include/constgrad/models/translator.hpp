@@ -12,11 +12,12 @@ namespace constgrad {
 
 /// `model(source, target, extras...)`: [..., SourceLength], [..., Length] -> scores for each next target token. It has
 /// sinusoidal positions and scores with the target embeddings. `Context` bounds both lengths when decoding.
-template <std::size_t SourceVocabulary, std::size_t Vocabulary, std::size_t Context, std::size_t Width, std::size_t Heads, std::size_t Hidden,
-          std::size_t Layers, AnyTransformerOptions Options = PreNorm>
+template <std::size_t SourceVocabulary, std::size_t Vocabulary, std::size_t Context, std::size_t Width,
+          std::size_t Heads, std::size_t Hidden, std::size_t Layers, AnyTransformerOptions Options = PreNorm>
 struct Translator : Module<Translator<SourceVocabulary, Vocabulary, Context, Width, Heads, Hidden, Layers, Options>> {
   using T = typename Options::Number;
-  BOOST_HANA_DEFINE_STRUCT(Translator, (Embedding<SourceVocabulary, Width, T>, source), (Embedding<Vocabulary, Width, T>, target),
+  BOOST_HANA_DEFINE_STRUCT(Translator, (Embedding<SourceVocabulary, Width, T>, source),
+                           (Embedding<Vocabulary, Width, T>, target),
                            (Transformer<Width, Heads, Hidden, Layers, Layers, Options>, transformer));
   static constexpr std::size_t vocabulary = Vocabulary;
   static constexpr std::size_t context = Context;
@@ -36,7 +37,8 @@ struct Translator : Module<Translator<SourceVocabulary, Vocabulary, Context, Wid
   /// What decoding needs of a source: each layer's keys and values, [Layers, Length, 2 * Width].
   [[nodiscard]] constexpr auto remember(const auto& tokens, const auto&... extras) const {
     const auto memory = encode(tokens, extras...);
-    return std::apply([&](const auto&... layer) { return stack(layer.multihead_attn.keys_and_values(memory)...); }, transformer.decoder.layers);
+    return std::apply([&](const auto&... layer) { return stack(layer.multihead_attn.keys_and_values(memory)...); },
+                      transformer.decoder.layers);
   }
 
   constexpr void reset_parameters(auto& initializer) {

@@ -10,8 +10,8 @@
 
 namespace constgrad::detail {
 
-/// Calls `visit(path, name)` for each setting, and each activation that is a member or a template argument of a layer. Calls written
-/// inside a forward function do not show here.
+/// Calls `visit(path, name)` for each setting, and each activation that is a member or a template argument of a layer.
+/// Calls written inside a forward function do not show here.
 template <class X, class Visit>
 constexpr void for_each_activation(const X& x, const Visit& visit, const Path& path = {}) {
   if constexpr (requires { typename X::Nonlinearity; }) {
@@ -28,7 +28,8 @@ constexpr void for_each_activation(const X& x, const Visit& visit, const Path& p
     }
   }
   if constexpr (!ModelTensor<X>) {
-    for_each_member(x, [&](Label label, const auto& member) { for_each_activation(member, visit, Path{&path, label}); });
+    for_each_member(x,
+                    [&](Label label, const auto& member) { for_each_activation(member, visit, Path{&path, label}); });
   }
 }
 

@@ -17,7 +17,9 @@ struct Flush {
   static constexpr std::string_view name = "flush";
   static constexpr OpTraits traits = linear;
   template <class Pack>
-  static constexpr auto value(Pack x) { return select(magnitude(x) < (sizeof(typename Pack::value_type) == 4 ? 0x1p-50 : 0x1p-100), 0, x); }
+  static constexpr auto value(Pack x) {
+    return select(magnitude(x) < (sizeof(typename Pack::value_type) == 4 ? 0x1p-50 : 0x1p-100), 0, x);
+  }
   static constexpr auto slope(auto /*x*/, auto /*y*/) { return 1; }
 };
 
@@ -62,7 +64,8 @@ struct LSTM {
     Tensor<detail::Plain<typename State::value_type>, 4 * hidden> scales;
     for (std::size_t i = 0; i < scales.size(); ++i) scales[i] = i / hidden == 2 ? 1 : 0.5F;
     const auto gate = constgrad::tanh((from_input + from_h) * scales);
-    const auto c = named(apply<op::Flush>((opening(part<1, 4>(gate)) * part<1, 2>(state)) + (opening(part<0, 4>(gate)) * part<2, 4>(gate))));
+    const auto c = named(apply<op::Flush>((opening(part<1, 4>(gate)) * part<1, 2>(state)) +
+                                          (opening(part<0, 4>(gate)) * part<2, 4>(gate))));
     return concat<-1>(opening(part<3, 4>(gate)) * constgrad::tanh(c), c);
   }
 };

@@ -35,7 +35,9 @@ struct Conv1d : Module<Conv1d<In, Out, Taps, Options, T>> {
   template <std::size_t... Batch>
   using State = Tensor<T, Batch..., In, history == 0 ? 1 : history>;
 
-  [[nodiscard]] constexpr auto forward(const auto& x) const { return convolve<Options.causal ? history : Options.padding, Options.padding>(x); }
+  [[nodiscard]] constexpr auto forward(const auto& x) const {
+    return convolve<Options.causal ? history : Options.padding, Options.padding>(x);
+  }
 
   template <class X, class S>
     requires(Options.causal)
@@ -44,9 +46,14 @@ struct Conv1d : Module<Conv1d<In, Out, Taps, Options, T>> {
       const auto [y, next] = forward(reshape<ShapeOf<X>::size, 1>(x), state);
       return std::tuple{reshape<Out>(y), next};
     } else if constexpr (ShapeOf<X>::rank == 0 || detail::width_of<X> % Options.stride != 0) {
-      return std::tuple{reject<mistake::BlockLength<expected<Options.stride>, given<detail::width_of<X>>>, X>(), Invalid{}};
+      return std::tuple{reject<mistake::BlockLength<expected<Options.stride>, given<detail::width_of<X>>>, X>(),
+                        Invalid{}};
     } else if constexpr (!std::is_same_v<ShapeOf<S>, StateFor<X>>) {
-      return std::tuple{reject<mistake::StateShape<typename StateFor<X>::template as<expected>, typename ShapeOf<S>::template as<given>>, X, S>(), Invalid{}};
+      return std::tuple{
+          reject<
+              mistake::StateShape<typename StateFor<X>::template as<expected>, typename ShapeOf<S>::template as<given>>,
+              X, S>(),
+          Invalid{}};
     } else if constexpr (history == 0) {
       return std::tuple{convolve<0, 0>(x), state};
     } else {

@@ -58,7 +58,9 @@ constexpr auto tag_of() {
   if constexpr (requires { typename X::tag; }) {
     return std::type_identity<typename X::tag>{};
   } else {
-    return std::type_identity<std::conditional_t<std::is_same_v<Plain<ElementOf<X>>, DropoutKey::value_type> && std::is_same_v<ShapeOf<X>, DropoutKey::Shape>, tag::Key, void>>{};
+    return std::type_identity<std::conditional_t<std::is_same_v<Plain<ElementOf<X>>, DropoutKey::value_type> &&
+                                                     std::is_same_v<ShapeOf<X>, DropoutKey::Shape>,
+                                                 tag::Key, void>>{};
   }
 }
 template <class X>
@@ -83,7 +85,8 @@ constexpr auto extra([[maybe_unused]] const First& first, [[maybe_unused]] const
   }
 }
 
-/// An extra of an encoder-decoder model as its encoder sees it: the memory's masks are its own, and the target's are not.
+/// An extra of an encoder-decoder model as its encoder sees it: the memory's masks are its own, and the target's are
+/// not.
 template <class Extra>
 constexpr auto for_source([[maybe_unused]] const Extra& given) {
   using Tag = TagOf<Extra>;

@@ -32,9 +32,13 @@ constexpr Range<T> within_root(int numerator, std::size_t count) {
 /// Weights and biases in +-1 / sqrt(inputs).
 struct PyTorch {
   template <Real T>
-  [[nodiscard]] constexpr Range<T> weight(std::size_t inputs, std::size_t /*outputs*/) const { return within_root<T>(1, inputs); }
+  [[nodiscard]] constexpr Range<T> weight(std::size_t inputs, std::size_t /*outputs*/) const {
+    return within_root<T>(1, inputs);
+  }
   template <Real T>
-  [[nodiscard]] constexpr Range<T> bias(std::size_t inputs) const { return within_root<T>(1, inputs); }
+  [[nodiscard]] constexpr Range<T> bias(std::size_t inputs) const {
+    return within_root<T>(1, inputs);
+  }
 };
 
 /// Weights and biases in [low, high].
@@ -42,26 +46,36 @@ struct Uniform {
   double low = -1;
   double high = 1;
   template <Real T>
-  [[nodiscard]] constexpr Range<T> weight(std::size_t inputs, std::size_t /*outputs*/) const { return bias<T>(inputs); }
+  [[nodiscard]] constexpr Range<T> weight(std::size_t inputs, std::size_t /*outputs*/) const {
+    return bias<T>(inputs);
+  }
   template <Real T>
-  [[nodiscard]] constexpr Range<T> bias(std::size_t /*inputs*/) const { return {static_cast<T>(low), static_cast<T>(high)}; }
+  [[nodiscard]] constexpr Range<T> bias(std::size_t /*inputs*/) const {
+    return {static_cast<T>(low), static_cast<T>(high)};
+  }
 };
 
 struct ZeroBias {
   template <Real T>
-  [[nodiscard]] constexpr Range<T> bias(std::size_t /*inputs*/) const { return {0, 0}; }
+  [[nodiscard]] constexpr Range<T> bias(std::size_t /*inputs*/) const {
+    return {0, 0};
+  }
 };
 
 /// Weights in +-sqrt(6 / (inputs + outputs)), for tanh.
 struct Xavier : ZeroBias {
   template <Real T>
-  [[nodiscard]] constexpr Range<T> weight(std::size_t inputs, std::size_t outputs) const { return within_root<T>(6, inputs + outputs); }
+  [[nodiscard]] constexpr Range<T> weight(std::size_t inputs, std::size_t outputs) const {
+    return within_root<T>(6, inputs + outputs);
+  }
 };
 
 /// Weights in +-sqrt(6 / inputs), for ReLU.
 struct Kaiming : ZeroBias {
   template <Real T>
-  [[nodiscard]] constexpr Range<T> weight(std::size_t inputs, std::size_t /*outputs*/) const { return within_root<T>(6, inputs); }
+  [[nodiscard]] constexpr Range<T> weight(std::size_t inputs, std::size_t /*outputs*/) const {
+    return within_root<T>(6, inputs);
+  }
 };
 
 template <class S>
@@ -84,12 +98,15 @@ struct Initializer {
     using T = typename P::value_type;
     // The product is hidden so that no compiler fuses it with the sum.
     for (std::size_t i = 0; i < P::size(); ++i) {
-      parameter.at(i) = range.low + hidden(hidden(simd::Pack<T, 1>(range.high - range.low)) * hidden(simd::Pack<T, 1>(random.uniform<T>()))).raw;
+      parameter.at(i) =
+          range.low +
+          hidden(hidden(simd::Pack<T, 1>(range.high - range.low)) * hidden(simd::Pack<T, 1>(random.uniform<T>()))).raw;
     }
   }
   template <detail::ModelTensor P>
   constexpr void normal(P& parameter, typename P::value_type deviation = 1) {
-    for (std::size_t i = 0; i < P::size(); ++i) parameter.at(i) = deviation * constgrad::normal<typename P::value_type>(random);
+    for (std::size_t i = 0; i < P::size(); ++i)
+      parameter.at(i) = deviation * constgrad::normal<typename P::value_type>(random);
   }
   template <detail::ModelTensor P>
   constexpr void fill(P& parameter, typename P::value_type value) {
@@ -97,12 +114,16 @@ struct Initializer {
   }
   /// By the scheme. The first axis is the outputs, unless it is the only one.
   template <detail::ModelTensor P>
-  constexpr void weight(P& parameter) { weight(parameter, init::PyTorch{}); }
+  constexpr void weight(P& parameter) {
+    weight(parameter, init::PyTorch{});
+  }
   /// The same for a layer whose default in PyTorch is another scheme.
   template <detail::ModelTensor P, init::Scheme Default>
   constexpr void weight(P& parameter, [[maybe_unused]] Default usual) {
     constexpr std::size_t outputs = P::rank < 2 ? 1 : P::Shape::extent(0);
-    const auto draw = [&](const auto& chosen) { uniform(parameter, chosen.template weight<typename P::value_type>(P::size() / outputs, outputs)); };
+    const auto draw = [&](const auto& chosen) {
+      uniform(parameter, chosen.template weight<typename P::value_type>(P::size() / outputs, outputs));
+    };
     std::is_same_v<Scheme, init::PyTorch> ? draw(usual) : draw(scheme);
   }
   template <detail::ModelTensor P>

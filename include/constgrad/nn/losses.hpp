@@ -34,7 +34,8 @@ constexpr decltype(auto) matching([[maybe_unused]] const Target& y) {
     return (y);
   } else {
     return reject<mistake::TargetShape<typename ShapeOf<Prediction>::template as<prediction>,
-                                       typename ShapeOf<Target>::template as<target>>, Prediction, Target>();
+                                       typename ShapeOf<Target>::template as<target>>,
+                  Prediction, Target>();
   }
 }
 
@@ -79,12 +80,14 @@ struct CrossEntropyOptions {
 
 /// Scores [..., Classes] against integer labels [...]. A label out of range throws `std::out_of_range`.
 template <Reduce How = Reduce::mean, TensorLike X, Operand Y>
-constexpr auto cross_entropy([[maybe_unused]] const X& scores, [[maybe_unused]] const Y& labels, [[maybe_unused]] CrossEntropyOptions options = {}) {
+constexpr auto cross_entropy([[maybe_unused]] const X& scores, [[maybe_unused]] const Y& labels,
+                             [[maybe_unused]] CrossEntropyOptions options = {}) {
   using Scores = ShapeOf<X>;
   using Expected = detail::Spliced<Scores, Scores::rank == 0 ? 0 : Scores::rank - 1, Scores::rank>;
   using T = detail::Plain<detail::ElementOf<X>>;
   if constexpr (Scores::rank == 0 || !std::is_same_v<Expected, ShapeOf<Y>>) {
-    return reject<mistake::Labels<typename Expected::template as<expected>, typename ShapeOf<Y>::template as<given>>, X, Y>();
+    return reject<mistake::Labels<typename Expected::template as<expected>, typename ShapeOf<Y>::template as<given>>, X,
+                  Y>();
   } else if constexpr (Real<detail::ElementOf<Y>> || Real<Y>) {
     return reject<mistake::Labels<given_type<Y>>, X, Y>();
   } else {

@@ -11,7 +11,8 @@
 namespace constgrad {
 namespace detail {
 
-template <class T, class Hidden, class Output, std::size_t Inputs, std::size_t Outputs, std::size_t... Rest, class... Done>
+template <class T, class Hidden, class Output, std::size_t Inputs, std::size_t Outputs, std::size_t... Rest,
+          class... Done>
 constexpr auto stack_layers(List<Done...> /*layers so far*/) {
   using Next = Linear<Inputs, Outputs, T>;
   if constexpr (sizeof...(Rest) > 0) {

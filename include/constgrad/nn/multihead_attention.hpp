@@ -34,7 +34,8 @@ constexpr auto attend_packed(const Packed& packed, const Extras&... extras) {
     step.fresh[*step.calls] = slice<-1, width, 3 * width>(packed);
     return apply<op::CachedAttention<Heads>>(packed, step.cache, (*step.calls)++, step.length);
   } else {
-    return attend<Heads, op::AttentionColumns{width, width, width, 2 * width}, false, Percent>(packed, packed, packed, extras...);
+    return attend<Heads, op::AttentionColumns{width, width, width, 2 * width}, false, Percent>(packed, packed, packed,
+                                                                                               extras...);
   }
 }
 
@@ -47,8 +48,8 @@ concept Sequence = std::is_void_v<TagOf<X>> && (Real<Plain<ElementOf<X>>> || std
 /// `layer(x, extras...)` is self-attention, and `layer(x, memory, extras...)` cross-attention.
 template <std::size_t Width, std::size_t Heads, unsigned DropoutPercent = 0, Real T = float>
 struct MultiheadAttention : Module<MultiheadAttention<Width, Heads, DropoutPercent, T>> {
-  BOOST_HANA_DEFINE_STRUCT(MultiheadAttention, (WeightMatrix<T, 3 * Width, Width>, in_proj_weight), (Parameter<T, 3 * Width>, in_proj_bias),
-                           (Linear<Width, Width, T>, out_proj));
+  BOOST_HANA_DEFINE_STRUCT(MultiheadAttention, (WeightMatrix<T, 3 * Width, Width>, in_proj_weight),
+                           (Parameter<T, 3 * Width>, in_proj_bias), (Linear<Width, Width, T>, out_proj));
   static constexpr std::size_t input_width = Width;
   static constexpr std::array settings{Setting{"heads", Heads}};
   static constexpr std::size_t heads = detail::heads_divide<Width, Heads> ? Heads : 1;
@@ -59,19 +60,23 @@ struct MultiheadAttention : Module<MultiheadAttention<Width, Heads, DropoutPerce
   }
 
   template <detail::Sequence Memory, class... Extras>
-  [[nodiscard]] constexpr auto forward(const auto& x, [[maybe_unused]] const Memory& memory, const Extras&... extras) const {
+  [[nodiscard]] constexpr auto forward(const auto& x, [[maybe_unused]] const Memory& memory,
+                                       const Extras&... extras) const {
     const auto queries = linear<0, Width>(x, in_proj_weight, in_proj_bias);
     if constexpr (detail::has_extra<tag::Decoding, Extras...>) {
       const auto step = detail::extra<tag::Decoding>(extras...);
       return out_proj(apply<op::CachedAttention<heads>>(queries, step.memory, *step.calls - 1, step.memory_length));
     } else {
       const auto pairs = keys_and_values(memory);
-      return out_proj(detail::attend<heads, op::AttentionColumns{Width, Width, 0, Width}, true, DropoutPercent>(queries, pairs, pairs, extras...));
+      return out_proj(detail::attend<heads, op::AttentionColumns{Width, Width, 0, Width}, true, DropoutPercent>(
+          queries, pairs, pairs, extras...));
     }
   }
 
   /// [..., Length, Width] -> [..., Length, 2 * Width]
-  [[nodiscard]] constexpr auto keys_and_values(const auto& memory) const { return linear<Width, 2 * Width>(memory, in_proj_weight, in_proj_bias); }
+  [[nodiscard]] constexpr auto keys_and_values(const auto& memory) const {
+    return linear<Width, 2 * Width>(memory, in_proj_weight, in_proj_bias);
+  }
 
   constexpr void reset_parameters(auto& initializer) {
     initializer.weight(in_proj_weight, init::Xavier{});
@@ -84,13 +89,15 @@ struct MultiheadAttention : Module<MultiheadAttention<Width, Heads, DropoutPerce
 template <std::size_t Width, std::size_t Heads, unsigned DropoutPercent = 0, Real T = float>
 struct SelfAttention : Module<SelfAttention<Width, Heads, DropoutPercent, T>> {
   using Projection = Linear<Width, Width, T>;
-  BOOST_HANA_DEFINE_STRUCT(SelfAttention, (Projection, query), (Projection, key), (Projection, value), (Projection, out_proj));
+  BOOST_HANA_DEFINE_STRUCT(SelfAttention, (Projection, query), (Projection, key), (Projection, value),
+                           (Projection, out_proj));
   static constexpr std::array settings{Setting{"heads", Heads}};
   static constexpr std::size_t heads = detail::heads_divide<Width, Heads> ? Heads : 1;
   static_assert(heads > 0);
 
   [[nodiscard]] constexpr auto forward(const auto& x, const auto&... extras) const {
-    return out_proj(detail::attend<heads, op::AttentionColumns{Width, Width}, false, DropoutPercent>(query(x), key(x), value(x), extras...));
+    return out_proj(detail::attend<heads, op::AttentionColumns{Width, Width}, false, DropoutPercent>(
+        query(x), key(x), value(x), extras...));
   }
 };
 

@@ -15,7 +15,9 @@ struct LayerNorm : Module<LayerNorm<Width, T, EpsilonExponent>> {
   BOOST_HANA_DEFINE_STRUCT(LayerNorm, (Parameter<T, Width>, weight), (Parameter<T, Width>, bias));
   static constexpr std::size_t input_width = Width;
 
-  [[nodiscard]] constexpr auto forward(const auto& x) const { return layer_norm(x, weight, bias, constgrad::pow(10.0, EpsilonExponent)); }
+  [[nodiscard]] constexpr auto forward(const auto& x) const {
+    return layer_norm(x, weight, bias, constgrad::pow(10.0, EpsilonExponent));
+  }
   constexpr void reset_parameters(auto& initializer) {
     initializer.fill(weight, 1);
     initializer.fill(bias, 0);
@@ -28,7 +30,9 @@ struct RMSNorm : Module<RMSNorm<Width, T>> {
   BOOST_HANA_DEFINE_STRUCT(RMSNorm, (Parameter<T, Width>, weight));
   static constexpr std::size_t input_width = Width;
 
-  [[nodiscard]] constexpr auto forward(const auto& x) const { return rms_norm(x, weight, static_cast<double>(std::numeric_limits<T>::epsilon())); }
+  [[nodiscard]] constexpr auto forward(const auto& x) const {
+    return rms_norm(x, weight, static_cast<double>(std::numeric_limits<T>::epsilon()));
+  }
   constexpr void reset_parameters(auto& initializer) { initializer.fill(weight, 1); }
 };
 

@@ -40,7 +40,8 @@ template <class F, class... X>
 using Asked = CallOf<F, typename Input<F, X>::type...>;
 
 template <class M, class X, class Observer = void>
-using ProbeFor = typename ShapeOf<typename Input<M, X>::type>::template of<Value, Probe<typename PlaceholderFor<typename Input<M, X>::type>::Element, Observer>>;
+using ProbeFor = typename ShapeOf<typename Input<M, X>::type>::template of<
+    Value, Probe<typename PlaceholderFor<typename Input<M, X>::type>::Element, Observer>>;
 
 template <class Trace>
 struct Answers {
@@ -59,7 +60,8 @@ struct Answers<Invalid> {
 template <class M, class... X>
 concept accepts = AnyModule<M> && requires(const M& model, const detail::ProbeFor<M, X>&... x) {
   { model.forward(x...) } -> detail::Valid;
-  requires std::bool_constant<detail::measure<detail::NumberOrFloat<M>, Forward, M, detail::ProbeFor<M, X>...>().bad_extent == 0>::value;
+  requires std::bool_constant<
+      detail::measure<detail::NumberOrFloat<M>, Forward, M, detail::ProbeFor<M, X>...>().bad_extent == 0>::value;
 };
 
 template <class F, class... X>

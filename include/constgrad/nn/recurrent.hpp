@@ -21,8 +21,9 @@ namespace detail {
 template <class Cell, std::size_t In, std::size_t Hidden, class T>
 struct RecurrentWeights {
   static constexpr std::size_t gates = Cell::gates * Hidden;
-  BOOST_HANA_DEFINE_STRUCT(RecurrentWeights, (WeightMatrix<T, gates, In>, weight_ih), (WeightMatrix<T, gates, Hidden>, weight_hh),
-                           (Parameter<T, gates>, bias_ih), (Parameter<T, gates>, bias_hh));
+  BOOST_HANA_DEFINE_STRUCT(RecurrentWeights, (WeightMatrix<T, gates, In>, weight_ih),
+                           (WeightMatrix<T, gates, Hidden>, weight_hh), (Parameter<T, gates>, bias_ih),
+                           (Parameter<T, gates>, bias_hh));
 
   constexpr void reset_parameters(auto& initializer) {
     const auto draw = [&](auto& tensor) { initializer.uniform(tensor, init::within_root<T>(1, Hidden)); };
@@ -48,7 +49,8 @@ hana::basic_tuple<Layers...> tuple_of(List<Layers...>);
 }  // namespace detail
 
 /// `Depth` layers of a cell. `x` is [Batch, Time, In], [Time, In], or one sample [In].
-/// `layer(x)` starts from a zero state and gives [..., Hidden]. `layer(x, state)` gives a tuple of that and the new state.
+/// `layer(x)` starts from a zero state and gives [..., Hidden]. `layer(x, state)` gives a tuple of that and the new
+/// state.
 template <class Cell, std::size_t In, std::size_t Hidden, std::size_t Depth, Real T>
   requires(Depth > 0)
 struct Recurrent : Module<Recurrent<Cell, In, Hidden, Depth, T>> {
@@ -75,7 +77,11 @@ struct Recurrent : Module<Recurrent<Cell, In, Hidden, Depth, T>> {
     } else if constexpr (ShapeOf<X>::rank > 3) {
       return std::tuple{reject<mistake::SequenceShape<typename ShapeOf<X>::template as<given>>, X>(), Invalid{}};
     } else if constexpr (!std::is_same_v<ShapeOf<S>, StateFor<X>>) {
-      return std::tuple{reject<mistake::StateShape<typename StateFor<X>::template as<expected>, typename ShapeOf<S>::template as<given>>, X, S>(), Invalid{}};
+      return std::tuple{
+          reject<
+              mistake::StateShape<typename StateFor<X>::template as<expected>, typename ShapeOf<S>::template as<given>>,
+              X, S>(),
+          Invalid{}};
     } else {
       const auto [y, last] = run<0>(swap_batch_and_time(apply<op::Flush>(x)), state);
       return std::tuple{swap_batch_and_time(y), last};

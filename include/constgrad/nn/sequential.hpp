@@ -20,9 +20,13 @@ struct Sequential : Module<Sequential<Parts...>> {
   boost::hana::basic_tuple<Parts...> layers;
 
   template <std::size_t Position>
-  constexpr auto& layer() { return boost::hana::at_c<Position>(layers); }
+  constexpr auto& layer() {
+    return boost::hana::at_c<Position>(layers);
+  }
   template <std::size_t Position>
-  [[nodiscard]] constexpr const auto& layer() const { return boost::hana::at_c<Position>(layers); }
+  [[nodiscard]] constexpr const auto& layer() const {
+    return boost::hana::at_c<Position>(layers);
+  }
 
   /// Applies the layers from `Position` on.
   template <std::size_t Position = 0, class X, class... Extra>
@@ -34,7 +38,8 @@ struct Sequential : Module<Sequential<Parts...>> {
       using Expected = expected<LayerAt<Position>::input_width>;
       using Given = given<detail::width_of<X>>;
       return reject<std::conditional_t<Position == 0, mistake::InputWidth<At, Expected, Given>,
-                                       mistake::NeighbouringLayers<At, Expected, Given>>, X>();
+                                       mistake::NeighbouringLayers<At, Expected, Given>>,
+                    X>();
     } else if constexpr (sizeof...(Extra) > 0 && requires { layer<Position>().forward(x, extra...); }) {
       return forward<Position + 1>(layer<Position>()(x, extra...), extra...);
     } else {

@@ -30,7 +30,8 @@ struct Standardize : Module<Standardize<Width, T>> {
 
   /// Takes the mean and the population standard deviation of rows of `Width` numbers, by Welford's method.
   constexpr void measure(std::span<const T> rows) {
-    if (rows.empty() || rows.size() % Width != 0) detail::reject_input("constgrad: Standardize needs one or more whole rows");
+    if (rows.empty() || rows.size() % Width != 0)
+      detail::reject_input("constgrad: Standardize needs one or more whole rows");
     Tensor<double, Width> means;
     Tensor<double, Width> squares;
     double count = 0;
@@ -40,7 +41,8 @@ struct Standardize : Module<Standardize<Width, T>> {
       means += step / ++count;
       squares += step * (x - means);
     }
-    if (!simd::is_finite(sum(squares))) detail::reject_input("constgrad: Standardize was given numbers that are not finite");
+    if (!simd::is_finite(sum(squares)))
+      detail::reject_input("constgrad: Standardize was given numbers that are not finite");
     mean = Tensor<T, Width>(means);
     std = Tensor<T, Width>(constgrad::sqrt(squares / count));
   }

@@ -18,7 +18,8 @@ struct TransformerOptions {
   static constexpr bool norm_first = false;
   static constexpr unsigned dropout_percent = 10;  // Applied only when a call is given a dropout key.
   static constexpr int epsilon_exponent = -5;
-  static constexpr bool separate_projections = false;  // `SelfAttention` in place of `MultiheadAttention`, in an encoder.
+  static constexpr bool separate_projections =
+      false;  // `SelfAttention` in place of `MultiheadAttention`, in an encoder.
 };
 
 struct PreNorm : TransformerOptions {
@@ -48,9 +49,13 @@ struct Sublayers {
   }
 
   static constexpr auto feed_forward(const auto& x, const auto& layer, const Norm& norm, const auto&... extras) {
-    return residual(x, norm, [&](const auto& h) {
-      return layer.linear2(dropped<Options::dropout_percent>(typename Options::Activation{}(layer.linear1(h)), extras...));
-    }, extras...);
+    return residual(
+        x, norm,
+        [&](const auto& h) {
+          return layer.linear2(
+              dropped<Options::dropout_percent>(typename Options::Activation{}(layer.linear1(h)), extras...));
+        },
+        extras...);
   }
 };
 
@@ -62,10 +67,11 @@ struct TransformerEncoderLayer : Module<TransformerEncoderLayer<Width, Heads, Hi
   using Parts = detail::Sublayers<Width, Options>;
   using T = typename Options::Number;
   using Norm = typename Parts::Norm;
-  using Attention = std::conditional_t<Options::separate_projections, SelfAttention<Width, Heads, Options::dropout_percent, T>,
-                                       MultiheadAttention<Width, Heads, Options::dropout_percent, T>>;
-  BOOST_HANA_DEFINE_STRUCT(TransformerEncoderLayer, (Attention, self_attn), (Linear<Width, Hidden, T>, linear1), (Linear<Hidden, Width, T>, linear2),
-                           (Norm, norm1), (Norm, norm2));
+  using Attention =
+      std::conditional_t<Options::separate_projections, SelfAttention<Width, Heads, Options::dropout_percent, T>,
+                         MultiheadAttention<Width, Heads, Options::dropout_percent, T>>;
+  BOOST_HANA_DEFINE_STRUCT(TransformerEncoderLayer, (Attention, self_attn), (Linear<Width, Hidden, T>, linear1),
+                           (Linear<Hidden, Width, T>, linear2), (Norm, norm1), (Norm, norm2));
   using Nonlinearity = typename Options::Activation;
   static constexpr auto settings = Parts::settings;
   static constexpr std::size_t input_width = Width;
@@ -75,28 +81,32 @@ struct TransformerEncoderLayer : Module<TransformerEncoderLayer<Width, Heads, Hi
     if constexpr (detail::width_of<X> != Width) {
       return reject<detail::WidthMistake<Width, X>, X>();
     } else {
-      const auto attended = Parts::residual(named(x), norm1, [&](const auto& h) { return self_attn(h, extras...); }, extras...);
+      const auto attended =
+          Parts::residual(named(x), norm1, [&](const auto& h) { return self_attn(h, extras...); }, extras...);
       return Parts::feed_forward(attended, *this, norm2, extras...);
     }
   }
 };
 
-/// `layer(x, memory, extras...)`. It also takes `memory_padding` and `memory_segments`. As in PyTorch, it is causal only
-/// when told.
+/// `layer(x, memory, extras...)`. It also takes `memory_padding` and `memory_segments`. As in PyTorch, it is causal
+/// only when told.
 template <std::size_t Width, std::size_t Heads, std::size_t Hidden, AnyTransformerOptions Options = TransformerOptions>
 struct TransformerDecoderLayer : Module<TransformerDecoderLayer<Width, Heads, Hidden, Options>> {
   using Parts = detail::Sublayers<Width, Options>;
   using T = typename Options::Number;
   using Norm = typename Parts::Norm;
   using Attention = MultiheadAttention<Width, Heads, Options::dropout_percent, T>;
-  BOOST_HANA_DEFINE_STRUCT(TransformerDecoderLayer, (Attention, self_attn), (Attention, multihead_attn), (Linear<Width, Hidden, T>, linear1),
-                           (Linear<Hidden, Width, T>, linear2), (Norm, norm1), (Norm, norm2), (Norm, norm3));
+  BOOST_HANA_DEFINE_STRUCT(TransformerDecoderLayer, (Attention, self_attn), (Attention, multihead_attn),
+                           (Linear<Width, Hidden, T>, linear1), (Linear<Hidden, Width, T>, linear2), (Norm, norm1),
+                           (Norm, norm2), (Norm, norm3));
   using Nonlinearity = typename Options::Activation;
   static constexpr auto settings = Parts::settings;
 
   [[nodiscard]] constexpr auto forward(const auto& x, const auto& memory, const auto&... extras) const {
-    const auto attended = Parts::residual(named(x), norm1, [&](const auto& h) { return self_attn(h, extras...); }, extras...);
-    const auto informed = Parts::residual(attended, norm2, [&](const auto& h) { return multihead_attn(h, memory, extras...); }, extras...);
+    const auto attended =
+        Parts::residual(named(x), norm1, [&](const auto& h) { return self_attn(h, extras...); }, extras...);
+    const auto informed = Parts::residual(
+        attended, norm2, [&](const auto& h) { return multihead_attn(h, memory, extras...); }, extras...);
     return Parts::feed_forward(informed, *this, norm3, extras...);
   }
 };
@@ -119,12 +129,14 @@ template <AnyModule Layer, std::size_t Count, AnyModule Norm = Identity>
 using TransformerDecoder = TransformerStack<Layer, Count, Norm>;
 
 /// `model(source, target, extras...)`. The `memory_` masks describe the source, and the others the target.
-template <std::size_t Width, std::size_t Heads, std::size_t Hidden, std::size_t EncoderLayers = 6, std::size_t DecoderLayers = 6,
-          AnyTransformerOptions Options = TransformerOptions>
+template <std::size_t Width, std::size_t Heads, std::size_t Hidden, std::size_t EncoderLayers = 6,
+          std::size_t DecoderLayers = 6, AnyTransformerOptions Options = TransformerOptions>
 struct Transformer : Module<Transformer<Width, Heads, Hidden, EncoderLayers, DecoderLayers, Options>> {
   using Norm = typename detail::Sublayers<Width, Options>::Norm;
-  BOOST_HANA_DEFINE_STRUCT(Transformer, (TransformerEncoder<TransformerEncoderLayer<Width, Heads, Hidden, Options>, EncoderLayers, Norm>, encoder),
-                           (TransformerDecoder<TransformerDecoderLayer<Width, Heads, Hidden, Options>, DecoderLayers, Norm>, decoder));
+  BOOST_HANA_DEFINE_STRUCT(
+      Transformer,
+      (TransformerEncoder<TransformerEncoderLayer<Width, Heads, Hidden, Options>, EncoderLayers, Norm>, encoder),
+      (TransformerDecoder<TransformerDecoderLayer<Width, Heads, Hidden, Options>, DecoderLayers, Norm>, decoder));
 
   [[nodiscard]] constexpr auto forward(const auto& source, const auto& target, const auto&... extras) const {
     return decoder(target, encoder(source, detail::for_source(extras)...), extras...);

@@ -24,11 +24,17 @@ class TransposedParameter {
   }
 
   [[nodiscard]] static constexpr std::size_t size() { return Shape::size; }
-  [[nodiscard]] constexpr Tensor<T, Rows, Columns> tensor() const { return transpose(view<Columns, Rows>(storage().data())); }
+  [[nodiscard]] constexpr Tensor<T, Rows, Columns> tensor() const {
+    return transpose(view<Columns, Rows>(storage().data()));
+  }
   constexpr T& operator()(std::integral auto row, std::integral auto column) { return stored_(column, row); }
-  constexpr const T& operator()(std::integral auto row, std::integral auto column) const { return stored_(column, row); }
+  constexpr const T& operator()(std::integral auto row, std::integral auto column) const {
+    return stored_(column, row);
+  }
   constexpr T& at(std::size_t position) { return stored_(position % Columns, position / Columns); }
-  [[nodiscard]] constexpr const T& at(std::size_t position) const { return stored_(position % Columns, position / Columns); }
+  [[nodiscard]] constexpr const T& at(std::size_t position) const {
+    return stored_(position % Columns, position / Columns);
+  }
   constexpr auto storage() { return stored_.storage(); }
   [[nodiscard]] constexpr auto storage() const { return stored_.storage(); }
   constexpr auto operator[](std::size_t index) const { return traced()[index]; }

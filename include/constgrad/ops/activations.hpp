@@ -52,7 +52,9 @@ struct Bell {
 struct NormalCdf {
   static constexpr std::string_view name = "normal_cdf";
   static constexpr auto value(auto x) { return kernels::normal_cdf(x); }
-  static constexpr auto slope(auto x, auto /*y*/) { return apply<Bell>(x) * (std::numbers::inv_sqrtpi / std::numbers::sqrt2); }
+  static constexpr auto slope(auto x, auto /*y*/) {
+    return apply<Bell>(x) * (std::numbers::inv_sqrtpi / std::numbers::sqrt2);
+  }
 };
 
 /// x Phi(x)
@@ -104,7 +106,9 @@ constexpr auto tanh(const Operand auto& x) { return apply<op::Tanh>(x); }
 constexpr auto sigmoid(const Operand auto& x) { return apply<op::Sigmoid>(x); }
 constexpr auto relu(const Operand auto& x) { return apply<op::ReLU>(x); }
 template <Operand Leak = double>
-constexpr auto leaky_relu(const Operand auto& x, const Leak& negative_slope = 0.01) { return apply<op::LeakyReLU>(x, negative_slope); }
+constexpr auto leaky_relu(const Operand auto& x, const Leak& negative_slope = 0.01) {
+  return apply<op::LeakyReLU>(x, negative_slope);
+}
 constexpr auto gelu(const Operand auto& x) { return apply<op::GELU>(x); }
 /// PyTorch's `gelu(x, approximate="tanh")`.
 constexpr auto gelu_tanh(const Operand auto& x) { return apply<op::GELUTanh>(x); }

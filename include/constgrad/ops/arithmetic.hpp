@@ -78,26 +78,42 @@ concept OperandPair = Operand<A> && Operand<B> && (TensorLike<A> || TensorLike<B
 
 template <class A, class B>
   requires OperandPair<A, B>
-constexpr auto operator+(const A& a, const B& b) { return apply<op::Add>(a, b); }
+constexpr auto operator+(const A& a, const B& b) {
+  return apply<op::Add>(a, b);
+}
 template <class A, class B>
   requires OperandPair<A, B>
-constexpr auto operator-(const A& a, const B& b) { return apply<op::Subtract>(a, b); }
+constexpr auto operator-(const A& a, const B& b) {
+  return apply<op::Subtract>(a, b);
+}
 template <class A, class B>
   requires OperandPair<A, B>
-constexpr auto operator*(const A& a, const B& b) { return apply<op::Multiply>(a, b); }
+constexpr auto operator*(const A& a, const B& b) {
+  return apply<op::Multiply>(a, b);
+}
 template <class A, class B>
   requires OperandPair<A, B>
-constexpr auto operator/(const A& a, const B& b) { return apply<op::Divide>(a, b); }
+constexpr auto operator/(const A& a, const B& b) {
+  return apply<op::Divide>(a, b);
+}
 constexpr auto operator-(const TensorLike auto& x) { return apply<op::Negate>(x); }
 
 template <Real T, std::size_t... Sizes>
-constexpr auto& operator+=(Tensor<T, Sizes...>& x, const Operand auto& other) { return x = x + other; }
+constexpr auto& operator+=(Tensor<T, Sizes...>& x, const Operand auto& other) {
+  return x = x + other;
+}
 template <Real T, std::size_t... Sizes>
-constexpr auto& operator-=(Tensor<T, Sizes...>& x, const Operand auto& other) { return x = x - other; }
+constexpr auto& operator-=(Tensor<T, Sizes...>& x, const Operand auto& other) {
+  return x = x - other;
+}
 template <Real T, std::size_t... Sizes>
-constexpr auto& operator*=(Tensor<T, Sizes...>& x, const Operand auto& other) { return x = x * other; }
+constexpr auto& operator*=(Tensor<T, Sizes...>& x, const Operand auto& other) {
+  return x = x * other;
+}
 template <Real T, std::size_t... Sizes>
-constexpr auto& operator/=(Tensor<T, Sizes...>& x, const Operand auto& other) { return x = x / other; }
+constexpr auto& operator/=(Tensor<T, Sizes...>& x, const Operand auto& other) {
+  return x = x / other;
+}
 
 constexpr auto square(const Operand auto& x) { return apply<op::Square>(x); }
 

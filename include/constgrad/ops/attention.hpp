@@ -31,14 +31,15 @@ constexpr auto along_weights(const Groups& groups) {
   if constexpr (S::rank == 0) {
     return groups;
   } else {
-    return reshape(groups, Replaced<S, -1, 1, Before == 0 ? S::extent(-1) : 1, After == 0 ? S::extent(-1) : 1>{});
+    return reshape(groups, Replaced < S, -1, 1, Before == 0 ? S::extent(-1) : 1, After == 0 ? S::extent(-1) : 1 > {});
   }
 }
 
 /// [..., Heads, Queries, Keys], from plain operations.
 template <std::size_t Heads, bool Causal, class Q, class K>
 constexpr auto attention_weights(const Q& q, const K& k, const auto& query_groups, const auto& key_groups) {
-  const auto scores = matmul(split_heads<Heads>(q), transpose(split_heads<Heads>(k))) / simd::exact_sqrt(static_cast<double>(width_of<Q> / Heads));
+  const auto scores = matmul(split_heads<Heads>(q), transpose(split_heads<Heads>(k))) /
+                      simd::exact_sqrt(static_cast<double>(width_of<Q> / Heads));
   const auto keys = positions(scores);
   const auto in_order = Causal ? 0 : ShapeOf<K>::extent(-2);
   const auto allowed = constgrad::equal(along_weights<0, 1>(query_groups), along_weights<1, 0>(key_groups)) &&
@@ -58,45 +59,61 @@ struct AttentionColumns {
   std::size_t values = 0;
 };
 
-/// softmax(q k^T / sqrt(depth)) v for each head. A query sees the keys of its own group; groups are [..., Length], or one
-/// number for all. The dropout key is a scalar if there is none.
+/// softmax(q k^T / sqrt(depth)) v for each head. A query sees the keys of its own group; groups are [..., Length], or
+/// one number for all. The dropout key is a scalar if there is none.
 template <std::size_t Heads, bool Causal, AttentionColumns Columns>
 struct Attention {
   static constexpr std::string_view name = "attention";
   static constexpr OpTraits traits{.reads_result = false, .fixed_operands = ~std::uint64_t{7}};
 
   template <class Q>
-  static constexpr detail::Replaced<Q, -1, Columns.value_width> shape(Q /*q*/, auto... /*others*/) { return {}; }
+  static constexpr detail::Replaced<Q, -1, Columns.value_width> shape(Q /*q*/, auto... /*others*/) {
+    return {};
+  }
   template <class Q, class K>
-  static constexpr auto saved(Q /*q*/, K /*k*/, auto... /*others*/) { return Shape<Q::size / Q::extent(-1), Heads, K::extent(-2)>{}; }
+  static constexpr auto saved(Q /*q*/, K /*k*/, auto... /*others*/) {
+    return Shape<Q::size / Q::extent(-1), Heads, K::extent(-2)>{};
+  }
   template <class Q, class K>
   static constexpr std::size_t multiply_adds(Q /*q*/, K /*k*/, auto... /*others*/) {
     return Q::size / Q::extent(-1) * K::extent(-2) * (Columns.width + Columns.value_width);
   }
 
   template <class Q>
-  static constexpr auto plain(Q q, auto k, auto v, auto query_groups, auto key_groups, Traced auto key, auto... /*dropout*/)
+  static constexpr auto plain(Q q, auto k, auto v, auto query_groups, auto key_groups, Traced auto key,
+                              auto... /*dropout*/)
     requires(ShapeOf<decltype(key)>::rank == 0)
   {
-    const auto weights = detail::attention_weights<Heads, Causal>(slice<-1, 0, Columns.width>(q), slice<-1, Columns.keys, Columns.keys + Columns.width>(k), query_groups, key_groups);
+    const auto weights = detail::attention_weights<Heads, Causal>(
+        slice<-1, 0, Columns.width>(q), slice<-1, Columns.keys, Columns.keys + Columns.width>(k), query_groups,
+        key_groups);
     const auto values = detail::split_heads<Heads>(slice<-1, Columns.values, Columns.values + Columns.value_width>(v));
     return reshape(transpose<-3, -2>(matmul(weights, values)), detail::Replaced<ShapeOf<Q>, -1, Columns.value_width>{});
   }
 
   static constexpr void forward(auto y, auto weights, auto... x) {
-    for_each_block([&](const auto& block, std::size_t n) { block.forward(sequence(y, n), weights_of(weights, y, n)); }, x...);
+    for_each_block([&](const auto& block, std::size_t n) { block.forward(sequence(y, n), weights_of(weights, y, n)); },
+                   x...);
   }
-  static constexpr void backward(auto dy, auto /*y*/, auto weights, auto q, auto k, auto v, auto query_groups, auto key_groups, auto key,
-                                 auto probability, auto stream, auto dq, auto dk, auto dv, auto... /*none*/) {
-    const auto start = []<class Sink>(Sink sink, std::size_t n, std::size_t column) { return Sink::wanted ? sequence(sink, n) + column : nullptr; };
-    for_each_block([&](const auto& block, std::size_t n) {
-      block.backward({start(dq, n, 0), start(dk, n, Columns.keys), start(dv, n, Columns.values)}, sequence(dy, n), weights_of(weights, dy, n));
-    }, q, k, v, query_groups, key_groups, key, probability, stream);
+  static constexpr void backward(auto dy, auto /*y*/, auto weights, auto q, auto k, auto v, auto query_groups,
+                                 auto key_groups, auto key, auto probability, auto stream, auto dq, auto dk, auto dv,
+                                 auto... /*none*/) {
+    const auto start = []<class Sink>(Sink sink, std::size_t n, std::size_t column) {
+      return Sink::wanted ? sequence(sink, n) + column : nullptr;
+    };
+    for_each_block(
+        [&](const auto& block, std::size_t n) {
+          block.backward({start(dq, n, 0), start(dk, n, Columns.keys), start(dv, n, Columns.values)}, sequence(dy, n),
+                         weights_of(weights, dy, n));
+        },
+        q, k, v, query_groups, key_groups, key, probability, stream);
   }
 
  private:
   template <class X>
-  static constexpr auto* sequence(X x, std::size_t n) { return x.data() + (n * X::Shape::tail(2)); }
+  static constexpr auto* sequence(X x, std::size_t n) {
+    return x.data() + (n * X::Shape::tail(2));
+  }
   template <class Weights, class Y>
   static constexpr auto* weights_of(Weights weights, Y /*y*/, std::size_t n) {
     return weights.data() + (n * Y::Shape::extent(-2) * Weights::Shape::tail(2));
@@ -105,24 +122,39 @@ struct Attention {
   template <class T, std::size_t Length, class Groups>
   CONSTGRAD_INLINE static constexpr Tensor<T, Length> groups_of(Groups groups, std::size_t n) {
     Tensor<T, Length> numbers{detail::Uninitialized{}};
-    for (std::size_t i = 0; i < Length; ++i) numbers[i] = static_cast<T>(groups[Groups::rank == 0 ? 0 : (n * Length) + i]);
+    for (std::size_t i = 0; i < Length; ++i)
+      numbers[i] = static_cast<T>(groups[Groups::rank == 0 ? 0 : (n * Length) + i]);
     return numbers;
   }
 
   template <class Q, class K, class V, class Key>
-  CONSTGRAD_INLINE static constexpr void for_each_block(auto body, Q q, K k, V v, auto query_groups, auto key_groups, Key key, auto probability, auto stream) {
+  CONSTGRAD_INLINE static constexpr void for_each_block(auto body, Q q, K k, V v, auto query_groups, auto key_groups,
+                                                        Key key, auto probability, auto stream) {
     using T = typename Q::value_type;
     constexpr std::size_t queries = Q::Shape::extent(-2);
     constexpr std::size_t keys = K::Shape::extent(-2);
-    constexpr kernels::AttentionSizes sizes{queries, keys, Heads, Columns.width / Heads, Columns.value_width / Heads,
-                                            detail::width_of<Q>, detail::width_of<K>, detail::width_of<V>, Causal, Key::rank == 1};
+    constexpr kernels::AttentionSizes sizes{queries,
+                                            keys,
+                                            Heads,
+                                            Columns.width / Heads,
+                                            Columns.value_width / Heads,
+                                            detail::width_of<Q>,
+                                            detail::width_of<K>,
+                                            detail::width_of<V>,
+                                            Causal,
+                                            Key::rank == 1};
     const typename Key::value_type words[]{key[0], key[Key::size() - 1]};
     const kernels::DropoutMask<T> mask(words, probability[0], stream[0]);
     for (std::size_t n = 0; n < Q::size() / Q::Shape::tail(2); ++n) {
       const auto query_numbers = groups_of<T, queries>(query_groups, n);
       const auto key_numbers = groups_of<T, keys>(key_groups, n);
-      const kernels::AttentionInputs<T> inputs{sequence(q, n), sequence(k, n) + Columns.keys, sequence(v, n) + Columns.values,
-                                               query_numbers.data(), key_numbers.data(), mask, n * Heads * queries * keys};
+      const kernels::AttentionInputs<T> inputs{sequence(q, n),
+                                               sequence(k, n) + Columns.keys,
+                                               sequence(v, n) + Columns.values,
+                                               query_numbers.data(),
+                                               key_numbers.data(),
+                                               mask,
+                                               n * Heads * queries * keys};
       kernels::for_each_query_block<sizes>(inputs, [&](const auto& block) CONSTGRAD_LAMBDA { body(block, n); });
     }
   }
@@ -136,7 +168,10 @@ struct CachedAttention {
   static constexpr OpTraits traits{.differentiable = false};
 
   template <std::size_t Layers, std::size_t Capacity, std::size_t Pair>
-  static constexpr Shape<1, Pair / 2> shape(auto /*query*/, Shape<Layers, Capacity, Pair> /*cache*/, Shape<> /*layer*/, Shape<> /*length*/) { return {}; }
+  static constexpr Shape<1, Pair / 2> shape(auto /*query*/, Shape<Layers, Capacity, Pair> /*cache*/, Shape<> /*layer*/,
+                                            Shape<> /*length*/) {
+    return {};
+  }
 
   template <class T, std::size_t Width, class Query, class Cache>
   static constexpr void forward(TensorView<T, 1, Width> y, Query query, Cache cache, auto layer, auto length) {
@@ -146,11 +181,13 @@ struct CachedAttention {
     const std::size_t stored = detail::checked_index("length", length[0], capacity + 1);
     const std::size_t count = stored + (Query::size() > Width ? 1 : 0);
     const T* const rows = &cache[static_cast<std::size_t>(layer[0]) * capacity * 2 * Width];
-    const auto row = [&](std::size_t i) CONSTGRAD_LAMBDA { return i < stored ? rows + (i * 2 * Width) : query.data() + Width; };
+    const auto row = [&](std::size_t i)
+                         CONSTGRAD_LAMBDA { return i < stored ? rows + (i * 2 * Width) : query.data() + Width; };
     // Heads lie side by side, so each pass over the cache reads it in order.
     T weights[capacity + 1][Heads];
     for (std::size_t i = 0; i < count; ++i) {
-      for (std::size_t head = 0; head < Heads; ++head) weights[i][head] = scale * kernels::dot<depth>(&query[head * depth], row(i) + (head * depth));
+      for (std::size_t head = 0; head < Heads; ++head)
+        weights[i][head] = scale * kernels::dot<depth>(&query[head * depth], row(i) + (head * depth));
     }
     kernels::for_each_pack<T, Heads>([&]<class Lanes>(Lanes lanes, std::size_t head) {
       typename Lanes::Pack top = std::numeric_limits<T>::lowest();
@@ -168,7 +205,8 @@ struct CachedAttention {
       for (std::size_t head = 0; head < Heads; ++head) {
         kernels::for_each_pack<T, depth>([&](auto lanes, std::size_t d) {
           const std::size_t column = (head * depth) + d;
-          lanes.store(&sums[column], fma(lanes.load(row(i) + Width + column), weights[i][head], lanes.load(&sums[column])));
+          lanes.store(&sums[column],
+                      fma(lanes.load(row(i) + Width + column), weights[i][head], lanes.load(&sums[column])));
         });
       }
     }

@@ -18,7 +18,9 @@ namespace constgrad::op {
 struct BinaryCrossEntropy {
   static constexpr std::string_view name = "binary_cross_entropy";
   static constexpr OpTraits traits{.reads_result = false};
-  static constexpr auto value(auto x, auto t) { return (x * select(x > 0, 1 - t, -t)) + kernels::softplus(-magnitude(x)); }
+  static constexpr auto value(auto x, auto t) {
+    return (x * select(x > 0, 1 - t, -t)) + kernels::softplus(-magnitude(x));
+  }
   static constexpr auto slope(Wrt<0>, auto x, auto t, auto /*y*/) { return apply<Sigmoid>(x) - t; }
   static constexpr auto slope(Wrt<1>, auto x, auto /*t*/, auto /*y*/) { return -x; }
 };
@@ -30,7 +32,9 @@ struct CrossEntropy {
   static constexpr OpTraits traits{.reads_result = false, .writes_once = true};
 
   template <class Scores, class Labels>
-  static constexpr Labels shape(Scores /*scores*/, Labels /*labels*/, Shape<> /*ignored*/, Shape<> /*smoothing*/) { return {}; }
+  static constexpr Labels shape(Scores /*scores*/, Labels /*labels*/, Shape<> /*ignored*/, Shape<> /*smoothing*/) {
+    return {};
+  }
   /// Each row's peak, and its sum of exponentials.
   template <class Labels>
   static constexpr auto saved(auto /*scores*/, Labels /*labels*/, Shape<> /*ignored*/, Shape<> /*smoothing*/) {

@@ -30,21 +30,25 @@ struct Dropout {
   static constexpr OpTraits traits{.reads_result = false, .writes_once = true, .unread_operands = 1, .addends = 1};
 
   template <class S>
-  static constexpr S shape(S /*x*/, Shape<2> /*key*/, Shape<> /*probability*/, Shape<> /*stream*/) { return {}; }
+  static constexpr S shape(S /*x*/, Shape<2> /*key*/, Shape<> /*probability*/, Shape<> /*stream*/) {
+    return {};
+  }
 
   template <class Y>
   static constexpr void forward(Y y, auto x, auto key, auto probability, auto stream) {
     drop<Write::store, Y::size()>(y.data(), x.data(), {key.data(), probability[0], stream[0]});
   }
   template <class Y, class Sink>
-  static constexpr void backward(Y dy, Y /*y*/, auto /*x*/, auto key, auto probability, auto stream, Sink dx, auto... /*none*/) {
+  static constexpr void backward(Y dy, Y /*y*/, auto /*x*/, auto key, auto probability, auto stream, Sink dx,
+                                 auto... /*none*/) {
     drop<Sink::mode, Y::size()>(dx.data(), dy.data(), {key.data(), probability[0], stream[0]});
   }
 
  private:
   template <Write Mode, std::size_t Count, class T>
   CONSTGRAD_INLINE static constexpr void drop(T* y, const T* x, kernels::DropoutMask<T> mask) {
-    kernels::for_each_pack<T, Count>([&](auto lanes, std::size_t i) { kernels::write<Mode>(lanes, y + i, mask.applied(lanes.load(x + i), i)); });
+    kernels::for_each_pack<T, Count>(
+        [&](auto lanes, std::size_t i) { kernels::write<Mode>(lanes, y + i, mask.applied(lanes.load(x + i), i)); });
   }
 };
 

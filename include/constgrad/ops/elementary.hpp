@@ -45,7 +45,9 @@ using Cos = Wave<true>;
 struct Pow {
   static constexpr std::string_view name = "pow";
   static constexpr auto value(auto x, auto n) { return kernels::pow(x, n); }
-  static constexpr auto slope(Wrt<0>, auto x, auto n, auto /*y*/) { return n * apply<Pow>(x, select(n == 0, 0, n - 1)); }
+  static constexpr auto slope(Wrt<0>, auto x, auto n, auto /*y*/) {
+    return n * apply<Pow>(x, select(n == 0, 0, n - 1));
+  }
   static constexpr auto slope(Wrt<1>, auto x, auto n, auto y) { return y * apply<Log>(select(x == 0 && n >= 0, 1, x)); }
 };
 
@@ -54,7 +56,9 @@ struct IntegerPow {
   static constexpr std::string_view name = "pow";
   static constexpr OpTraits traits{.reads_result = false, .fixed_operands = 2};
   static constexpr auto value(auto x, auto n) { return kernels::integer_power(x, static_cast<long>(n.first())); }
-  static constexpr auto slope(Wrt<0>, auto x, auto n, auto /*y*/) { return n * apply<IntegerPow>(x, select(n == 0, 0, n - 1)); }
+  static constexpr auto slope(Wrt<0>, auto x, auto n, auto /*y*/) {
+    return n * apply<IntegerPow>(x, select(n == 0, 0, n - 1));
+  }
 };
 
 }  // namespace op

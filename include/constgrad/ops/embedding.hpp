@@ -18,18 +18,23 @@ struct Embedding {
   static constexpr OpTraits traits{.reads_result = false, .unread_operands = 1, .addends = 1};
 
   template <std::size_t Rows, std::size_t Width, class Indices>
-  static constexpr detail::Appended<Indices, Width> shape(Shape<Rows, Width> /*table*/, Indices /*indices*/) { return {}; }
+  static constexpr detail::Appended<Indices, Width> shape(Shape<Rows, Width> /*table*/, Indices /*indices*/) {
+    return {};
+  }
 
   template <class T, std::size_t Rows, std::size_t Width>
   static constexpr void forward(auto y, TensorView<const T, Rows, Width> table, auto indices) {
     for (std::size_t i = 0; i < indices.size(); ++i) {
-      kernels::copy<T, kernels::Block{1, Width}>(&y[i * Width], &table[detail::checked_index("token", indices[i], Rows) * Width]);
+      kernels::copy<T, kernels::Block{1, Width}>(&y[i * Width],
+                                                 &table[detail::checked_index("token", indices[i], Rows) * Width]);
     }
   }
   template <class T, std::size_t Rows, std::size_t Width>
-  static constexpr void backward(auto dy, auto /*y*/, TensorView<const T, Rows, Width> /*table*/, auto indices, auto dtable, auto /*none*/) {
+  static constexpr void backward(auto dy, auto /*y*/, TensorView<const T, Rows, Width> /*table*/, auto indices,
+                                 auto dtable, auto /*none*/) {
     for (std::size_t i = 0; i < indices.size(); ++i) {
-      kernels::copy<T, kernels::Block{1, Width}, Write::add>(dtable.data() + (static_cast<std::size_t>(indices[i]) * Width), &dy[i * Width]);
+      kernels::copy<T, kernels::Block{1, Width}, Write::add>(
+          dtable.data() + (static_cast<std::size_t>(indices[i]) * Width), &dy[i * Width]);
     }
   }
 };

@@ -19,26 +19,31 @@ struct DenseProduct {
   static constexpr kernels::Strides b = Transposed ? kernels::Strides{1, Depth} : kernels::Strides{Stride, 1};
 
   template <kernels::Start Start, class T>
-  CONSTGRAD_INLINE static constexpr void forward(T* c, const T* x, const T* w, const std::type_identity_t<T>* bias = nullptr) {
+  CONSTGRAD_INLINE static constexpr void forward(T* c, const T* x, const T* w,
+                                                 const std::type_identity_t<T>* bias = nullptr) {
     kernels::matmul<kernels::Product{Rows, Columns, Depth, {Depth, 1}, b, Columns, Start}>(c, x, w, bias);
   }
 
   /// dA = dC B^T
   template <class Sink, class T>
-  CONSTGRAD_INLINE static constexpr void left_gradient([[maybe_unused]] Sink da, [[maybe_unused]] std::size_t start, [[maybe_unused]] const T* dc, [[maybe_unused]] const T* w) {
+  CONSTGRAD_INLINE static constexpr void left_gradient([[maybe_unused]] Sink da, [[maybe_unused]] std::size_t start,
+                                                       [[maybe_unused]] const T* dc, [[maybe_unused]] const T* w) {
     if constexpr (Sink::wanted) {
-      constexpr kernels::Product product{Rows, Depth, Columns, {Columns, 1}, b.transposed(), Depth, kernels::start_for(Sink::mode)};
+      constexpr kernels::Product product{
+          Rows, Depth, Columns, {Columns, 1}, b.transposed(), Depth, kernels::start_for(Sink::mode)};
       kernels::matmul<product>(da.data() + start, dc, w);
     }
   }
 
   /// dB = A^T dC, or its transpose dC^T A
   template <class Sink, class T>
-  CONSTGRAD_INLINE static constexpr void right_gradient([[maybe_unused]] Sink db, [[maybe_unused]] std::size_t start, [[maybe_unused]] const T* dc, [[maybe_unused]] const T* x) {
+  CONSTGRAD_INLINE static constexpr void right_gradient([[maybe_unused]] Sink db, [[maybe_unused]] std::size_t start,
+                                                        [[maybe_unused]] const T* dc, [[maybe_unused]] const T* x) {
     if constexpr (Sink::wanted) {
       constexpr std::size_t rows = Transposed ? Columns : Depth;
       constexpr std::size_t columns = Transposed ? Depth : Columns;
-      constexpr kernels::Product product{rows, columns, Rows, {1, rows}, {columns, 1}, Transposed ? columns : Stride, kernels::start_for(Sink::mode)};
+      constexpr kernels::Product product{
+          rows, columns, Rows, {1, rows}, {columns, 1}, Transposed ? columns : Stride, kernels::start_for(Sink::mode)};
       kernels::matmul<product>(db.data() + start, Transposed ? dc : x, Transposed ? x : dc);
     }
   }
@@ -53,7 +58,8 @@ namespace op {
 template <bool Transposed, std::size_t First = 0, std::size_t Count = 0>
 struct Affine {
   static constexpr std::string_view name = Transposed ? "linear" : "affine";
-  static constexpr OpTraits traits{.reads_result = false, .writes_once = true, .factors = 3, .addends = 4};
+  static constexpr OpTraits traits{
+      .reads_result = false, .writes_once = true, .factors = 3, .addends = 4, .batches = true};
 
   template <class W>
   static constexpr std::size_t inputs = W::extent(Transposed ? 1 : 0);
@@ -72,12 +78,15 @@ struct Affine {
     }
   }
   template <class X, class W>
-  static constexpr std::size_t multiply_adds(X /*x*/, W /*weight*/, auto... /*bias*/) { return X::size * outputs<W>; }
+  static constexpr std::size_t multiply_adds(X /*x*/, W /*weight*/, auto... /*bias*/) {
+    return X::size * outputs<W>;
+  }
 
   template <class X, class W>
   static constexpr void forward(auto y, X x, W weight, auto... bias) {
     constexpr auto start = sizeof...(bias) == 0 ? kernels::Start::zero : kernels::Start::bias;
-    Product<X, ShapeOf<W>>::template forward<start>(y.data(), x.data(), weight.data() + offset<W>, (bias.data() + First)...);
+    Product<X, ShapeOf<W>>::template forward<start>(y.data(), x.data(), weight.data() + offset<W>,
+                                                    (bias.data() + First)...);
   }
   template <class X, class W>
   static constexpr void backward(auto dy, auto /*y*/, X x, W weight, auto dx, auto dweight) {
@@ -85,7 +94,8 @@ struct Affine {
     Product<X, ShapeOf<W>>::right_gradient(for_range(dweight), offset<W>, dy.data(), x.data());
   }
   template <class Y, class Sink>
-  static constexpr void backward(Y dy, Y y, auto x, auto weight, auto /*bias*/, auto dx, auto dweight, [[maybe_unused]] Sink dbias) {
+  static constexpr void backward(Y dy, Y y, auto x, auto weight, auto /*bias*/, auto dx, auto dweight,
+                                 [[maybe_unused]] Sink dbias) {
     backward(dy, y, x, weight, dx, dweight);
     if constexpr (Sink::wanted) {
       constexpr std::size_t width = detail::width_of<Y>;
@@ -130,18 +140,22 @@ struct MatMul {
     }
   }
   template <class A, class B>
-  static constexpr std::size_t multiply_adds(A a, B b) { return decltype(shape(a, b))::size * A::extent(-1); }
+  static constexpr std::size_t multiply_adds(A a, B b) {
+    return decltype(shape(a, b))::size * A::extent(-1);
+  }
 
   static constexpr void forward(auto y, auto a, auto b) {
-    for_each_matrix(a, b, [&]<class Product>(Product /*product*/, std::size_t in_y, std::size_t in_a, std::size_t in_b) {
-      Product::template forward<kernels::Start::zero>(y.data() + in_y, a.data() + in_a, b.data() + in_b);
-    });
+    for_each_matrix(
+        a, b, [&]<class Product>(Product /*product*/, std::size_t in_y, std::size_t in_a, std::size_t in_b) {
+          Product::template forward<kernels::Start::zero>(y.data() + in_y, a.data() + in_a, b.data() + in_b);
+        });
   }
   static constexpr void backward(auto dy, auto /*y*/, auto a, auto b, auto da, auto db) {
-    for_each_matrix(a, b, [&]<class Product>(Product /*product*/, std::size_t in_y, std::size_t in_a, std::size_t in_b) {
-      Product::left_gradient(da, in_a, dy.data() + in_y, b.data() + in_b);
-      Product::right_gradient(db, in_b, dy.data() + in_y, a.data() + in_a);
-    });
+    for_each_matrix(a, b,
+                    [&]<class Product>(Product /*product*/, std::size_t in_y, std::size_t in_a, std::size_t in_b) {
+                      Product::left_gradient(da, in_a, dy.data() + in_y, b.data() + in_b);
+                      Product::right_gradient(db, in_b, dy.data() + in_y, a.data() + in_a);
+                    });
   }
 
  private:
@@ -150,8 +164,8 @@ struct MatMul {
     using A = typename Left::Shape;
     using B = typename Right::Shape;
     kernels::repeat<Batches<A, B>::size>([&](std::size_t n) {
-      body(detail::DenseProduct<A::extent(-2), B::extent(-1), A::extent(-1), false>{}, n * A::extent(-2) * B::extent(-1),
-           detail::broadcast_source<Batch<A>, Batches<A, B>>(n) * A::tail(2),
+      body(detail::DenseProduct<A::extent(-2), B::extent(-1), A::extent(-1), false>{},
+           n * A::extent(-2) * B::extent(-1), detail::broadcast_source<Batch<A>, Batches<A, B>>(n) * A::tail(2),
            detail::broadcast_source<Batch<B>, Batches<A, B>>(n) * B::tail(2));
     });
   }
@@ -168,12 +182,18 @@ struct Dot {
   static constexpr OpTraits traits = Affine<true>::traits;
 
   template <class A>
-  static constexpr detail::Replaced<A, -1> shape(A /*a*/, auto /*b*/) { return {}; }
+  static constexpr detail::Replaced<A, -1> shape(A /*a*/, auto /*b*/) {
+    return {};
+  }
   template <class A>
-  static constexpr std::size_t multiply_adds(A /*a*/, auto /*b*/) { return A::size; }
+  static constexpr std::size_t multiply_adds(A /*a*/, auto /*b*/) {
+    return A::size;
+  }
 
   template <class B>
-  static constexpr void forward(auto y, auto a, B b) { Affine<true>::forward(y, a, view<1, B::size()>(b.data())); }
+  static constexpr void forward(auto y, auto a, B b) {
+    Affine<true>::forward(y, a, view<1, B::size()>(b.data()));
+  }
   template <class B>
   static constexpr void backward(auto dy, auto y, auto a, B b, auto da, auto db) {
     Affine<true>::backward(dy, y, a, view<1, B::size()>(b.data()), da, db);
@@ -188,7 +208,8 @@ constexpr auto dot([[maybe_unused]] const A& a, [[maybe_unused]] const B& b) {
   if constexpr (ShapeOf<A>::rank == 1 && std::is_same_v<ShapeOf<A>, ShapeOf<B>>) {
     return apply<op::Dot>(a, b);
   } else {
-    return reject<mistake::DotProduct<typename ShapeOf<A>::template as<left>, typename ShapeOf<B>::template as<right>>, A, B>();
+    return reject<mistake::DotProduct<typename ShapeOf<A>::template as<left>, typename ShapeOf<B>::template as<right>>,
+                  A, B>();
   }
 }
 

@@ -1,8 +1,8 @@
 // Layer and RMS normalisation along the last axis.
 #pragma once
 
-#include <cstddef>
 #include <concepts>
+#include <cstddef>
 #include <string_view>
 
 #include "constgrad/expr/apply.hpp"
@@ -28,7 +28,9 @@ struct Normalize {
   }
   /// Each row's mean, and its inverse deviation.
   template <class X>
-  static constexpr auto saved(X /*x*/, auto... /*others*/) { return Shape<2, X::size / X::extent(-1)>{}; }
+  static constexpr auto saved(X /*x*/, auto... /*others*/) {
+    return Shape<2, X::size / X::extent(-1)>{};
+  }
 
   template <class X>
   static constexpr auto plain(X x, auto epsilon, auto weight, auto... bias) {
@@ -46,29 +48,35 @@ struct Normalize {
     kernels::for_each_block<rows, 16>([&]<std::size_t Count>(kernels::Constant<Count>, std::size_t first) {
       T* const means = &saved[first];
       T* const scales = &saved[rows + first];
-      const auto centred = [&](auto lanes, std::size_t row, std::size_t i) CONSTGRAD_LAMBDA { return hidden(lanes.load(&x[((first + row) * width) + i]) - means[row]); };
-      for (std::size_t row = 0; row < Count; ++row) means[row] = sizeof...(bias) == 0 ? 0 : kernels::sum<width>(&x[(first + row) * width]) / width;
+      const auto centred = [&](auto lanes, std::size_t row, std::size_t i) CONSTGRAD_LAMBDA {
+        return hidden(lanes.load(&x[((first + row) * width) + i]) - means[row]);
+      };
+      for (std::size_t row = 0; row < Count; ++row)
+        means[row] = sizeof...(bias) == 0 ? 0 : kernels::sum<width>(&x[(first + row) * width]) / width;
       for (std::size_t row = 0; row < Count; ++row) {
-        scales[row] = kernels::reduce<T, width>([&](auto lanes, std::size_t i) { return Square::value(centred(lanes, row, i)); });
+        scales[row] =
+            kernels::reduce<T, width>([&](auto lanes, std::size_t i) { return Square::value(centred(lanes, row, i)); });
       }
       kernels::for_each_pack<T, Count>([&](auto lanes, std::size_t row) {
         lanes.store(scales + row, 1 / square_root(fma(lanes.load(scales + row), T{1} / width, epsilon[0])));
       });
       for (std::size_t row = 0; row < Count; ++row) {
         kernels::for_each_pack<T, width>([&](auto lanes, std::size_t i) {
-          lanes.store(&y[((first + row) * width) + i], ((centred(lanes, row, i) * scales[row] * lanes.load(&weight[i])) + ... + lanes.load(&bias[i])));
+          lanes.store(&y[((first + row) * width) + i],
+                      ((centred(lanes, row, i) * scales[row] * lanes.load(&weight[i])) + ... + lanes.load(&bias[i])));
         });
       }
     });
   }
 
   template <class X>
-  static constexpr void backward(auto dy, auto /*y*/, auto saved, X x, auto /*epsilon*/, auto weight, auto dx, auto /*none*/, auto dweight) {
+  static constexpr void backward(auto dy, auto /*y*/, auto saved, X x, auto /*epsilon*/, auto weight, auto dx,
+                                 auto /*none*/, auto dweight) {
     differentiate<false>(dy, saved, x, weight, dx, dweight);
   }
   template <class X, class Sink>
-  static constexpr void backward(auto dy, auto /*y*/, auto saved, X x, auto /*epsilon*/, auto weight, auto /*bias*/, auto dx, auto /*none*/,
-                                 auto dweight, [[maybe_unused]] Sink dbias) {
+  static constexpr void backward(auto dy, auto /*y*/, auto saved, X x, auto /*epsilon*/, auto weight, auto /*bias*/,
+                                 auto dx, auto /*none*/, auto dweight, [[maybe_unused]] Sink dbias) {
     differentiate<true>(dy, saved, x, weight, dx, dweight);
     constexpr std::size_t width = detail::width_of<X>;
     if constexpr (Sink::wanted) kernels::sum_rows<X::size() / width, width, Sink::mode>(dbias.data(), dy.data());
@@ -86,10 +94,14 @@ struct Normalize {
       const std::size_t start = row * width;
       const T centre = saved[row];
       const T scale = saved[rows + row];
-      const auto normal = [&](auto lanes, std::size_t i) CONSTGRAD_LAMBDA { return hidden(lanes.load(&x[start + i]) - centre) * scale; };
-      const auto g = [&](auto lanes, std::size_t i) CONSTGRAD_LAMBDA { return lanes.load(&dy[start + i]) * lanes.load(&weight[i]); };
+      const auto normal = [&](auto lanes, std::size_t i)
+                              CONSTGRAD_LAMBDA { return hidden(lanes.load(&x[start + i]) - centre) * scale; };
+      const auto g = [&](auto lanes, std::size_t i)
+                         CONSTGRAD_LAMBDA { return lanes.load(&dy[start + i]) * lanes.load(&weight[i]); };
       const T shift = Centred ? kernels::reduce<T, width>(g) * (T{1} / width) : 0;
-      const T stretch = kernels::reduce<T, width>([&](auto lanes, std::size_t i) { return g(lanes, i) * normal(lanes, i); }) * (T{1} / width);
+      const T stretch =
+          kernels::reduce<T, width>([&](auto lanes, std::size_t i) { return g(lanes, i) * normal(lanes, i); }) *
+          (T{1} / width);
       kernels::for_each_pack<T, width>([&](auto lanes, std::size_t i) {
         const auto n = normal(lanes, i);
         const auto slope = fma(n, -stretch, g(lanes, i) - shift) * scale;
@@ -103,7 +115,8 @@ struct Normalize {
 
 }  // namespace op
 
-constexpr auto layer_norm(const TensorLike auto& x, const TensorLike auto& weight, const TensorLike auto& bias, double epsilon = 1e-5) {
+constexpr auto layer_norm(const TensorLike auto& x, const TensorLike auto& weight, const TensorLike auto& bias,
+                          double epsilon = 1e-5) {
   return apply<op::Normalize>(x, epsilon, weight, bias);
 }
 

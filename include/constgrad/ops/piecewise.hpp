@@ -18,9 +18,7 @@ struct Abs {
 };
 
 /// The slope for the operand that `loses` says is not chosen. A tie splits the gradient.
-constexpr auto share(auto loses, auto a, auto b) {
-  return Gated{!loses, select(a == b, 0.5, 1)};
-}
+constexpr auto share(auto loses, auto a, auto b) { return Gated{!loses, select(a == b, 0.5, 1)}; }
 
 struct Maximum {
   static constexpr std::string_view name = "maximum";
@@ -102,35 +100,53 @@ constexpr auto not_equal(const Operand auto& a, const Operand auto& b) { return 
 
 template <class A, class B>
   requires OperandPair<A, B>
-constexpr auto operator<(const A& a, const B& b) { return apply<op::Less>(a, b); }
+constexpr auto operator<(const A& a, const B& b) {
+  return apply<op::Less>(a, b);
+}
 template <class A, class B>
   requires OperandPair<A, B>
-constexpr auto operator<=(const A& a, const B& b) { return apply<op::LessEqual>(a, b); }
+constexpr auto operator<=(const A& a, const B& b) {
+  return apply<op::LessEqual>(a, b);
+}
 template <class A, class B>
   requires OperandPair<A, B>
-constexpr auto operator>(const A& a, const B& b) { return apply<op::Less>(b, a); }
+constexpr auto operator>(const A& a, const B& b) {
+  return apply<op::Less>(b, a);
+}
 template <class A, class B>
   requires OperandPair<A, B>
-constexpr auto operator>=(const A& a, const B& b) { return apply<op::LessEqual>(b, a); }
+constexpr auto operator>=(const A& a, const B& b) {
+  return apply<op::LessEqual>(b, a);
+}
 
 // Between tensors, == is one bool.
 template <class A, class B>
   requires OperandPair<A, B> && (Traced<A> || Traced<B>)
-constexpr auto operator==(const A& a, const B& b) { return constgrad::equal(a, b); }
+constexpr auto operator==(const A& a, const B& b) {
+  return constgrad::equal(a, b);
+}
 template <class A, class B>
   requires OperandPair<A, B> && (Traced<A> || Traced<B>)
-constexpr auto operator!=(const A& a, const B& b) { return constgrad::not_equal(a, b); }
+constexpr auto operator!=(const A& a, const B& b) {
+  return constgrad::not_equal(a, b);
+}
 
 template <class A, class B>
   requires OperandPair<A, B>
-constexpr auto operator&&(const A& a, const B& b) { return where(a, not_equal(b, 0), 0); }
+constexpr auto operator&&(const A& a, const B& b) {
+  return where(a, not_equal(b, 0), 0);
+}
 template <class A, class B>
   requires OperandPair<A, B>
-constexpr auto operator||(const A& a, const B& b) { return where(a, 1, not_equal(b, 0)); }
+constexpr auto operator||(const A& a, const B& b) {
+  return where(a, 1, not_equal(b, 0));
+}
 constexpr auto operator!(const TensorLike auto& x) { return constgrad::equal(x, 0); }
 
 // With these two, a derivative rule that is written for packs also runs on traced values, for higher derivatives.
-constexpr auto select(const Traced auto& condition, const Operand auto& a, const Operand auto& b) { return where(condition, a, b); }
+constexpr auto select(const Traced auto& condition, const Operand auto& a, const Operand auto& b) {
+  return where(condition, a, b);
+}
 constexpr auto fma(const Traced auto& a, const Operand auto& b, const Operand auto& c) { return (a * b) + c; }
 
 }  // namespace constgrad

@@ -43,9 +43,10 @@ struct Reduction {
   CONSTGRAD_INLINE static constexpr void gather(T* y, auto term) {
     using S = Split<X>;
     kernels::repeat<S::outer>([&](std::size_t n) {
-      kernels::reduce_rows<S::extent, S::inner, Write::store, Combine>(y + (n * S::inner), [&](auto lanes, std::size_t i) CONSTGRAD_LAMBDA {
-        return term(lanes, (n * S::extent * S::inner) + i, spreader<S>(lanes, (n * S::inner) + (i % S::inner)));
-      });
+      kernels::reduce_rows<S::extent, S::inner, Write::store, Combine>(
+          y + (n * S::inner), [&](auto lanes, std::size_t i) CONSTGRAD_LAMBDA {
+            return term(lanes, (n * S::extent * S::inner) + i, spreader<S>(lanes, (n * S::inner) + (i % S::inner)));
+          });
     });
   }
 
@@ -81,7 +82,8 @@ struct Sum : Reduction<Axis, Keep> {
 
   template <class X>
   static constexpr void forward(auto y, X x) {
-    Sum::template gather<X>(y.data(), [&](auto lanes, std::size_t i, auto /*spread*/) { return lanes.load(x.data() + i); });
+    Sum::template gather<X>(y.data(),
+                            [&](auto lanes, std::size_t i, auto /*spread*/) { return lanes.load(x.data() + i); });
   }
   template <class X>
   static constexpr void backward(auto dy, auto /*y*/, X /*x*/, auto dx) {
@@ -96,11 +98,14 @@ struct Max : Reduction<Axis, Keep> {
   static constexpr OpTraits traits{.writes_once = true};
 
   template <class S>
-  static constexpr auto saved(S x) { return Max::shape(x); }
+  static constexpr auto saved(S x) {
+    return Max::shape(x);
+  }
 
   template <class X>
   static constexpr void forward(auto y, auto ties, X x) {
-    Max::template gather<X, KeepingNaN>(y.data(), [&](auto lanes, std::size_t i, auto /*spread*/) { return lanes.load(x.data() + i); });
+    Max::template gather<X, KeepingNaN>(
+        y.data(), [&](auto lanes, std::size_t i, auto /*spread*/) { return lanes.load(x.data() + i); });
     Max::template gather<X>(ties.data(), [&](auto lanes, std::size_t i, auto spread) {
       return Equal::value(lanes.load(x.data() + i), spread(y.data()));
     });
@@ -127,11 +132,17 @@ struct Max : Reduction<Axis, Keep> {
 }  // namespace op
 
 template <int Axis, bool Keep = false>
-constexpr auto sum(const TensorLike auto& x) { return apply<op::Sum<Axis, Keep>>(x); }
+constexpr auto sum(const TensorLike auto& x) {
+  return apply<op::Sum<Axis, Keep>>(x);
+}
 template <int Axis, bool Keep = false>
-constexpr auto max(const TensorLike auto& x) { return apply<op::Max<Axis, Keep>>(x); }
+constexpr auto max(const TensorLike auto& x) {
+  return apply<op::Max<Axis, Keep>>(x);
+}
 template <int Axis, bool Keep = false, TensorLike X>
-constexpr auto mean(const X& x) { return sum<Axis, Keep>(x) / ShapeOf<X>::extent(Axis); }
+constexpr auto mean(const X& x) {
+  return sum<Axis, Keep>(x) / ShapeOf<X>::extent(Axis);
+}
 
 namespace detail {
 

@@ -22,7 +22,11 @@ using Carrier = std::conditional_t<Real<typename View::value_type>, typename Vie
 namespace op {
 
 /// The traits of an operation that only moves numbers.
-inline constexpr OpTraits moves{.reads_operands = false, .reads_result = false, .accepts_integers = true, .writes_once = true, .addends = ~std::uint64_t{0}};
+inline constexpr OpTraits moves{.reads_operands = false,
+                                .reads_result = false,
+                                .accepts_integers = true,
+                                .writes_once = true,
+                                .addends = ~std::uint64_t{0}};
 
 /// Exchanges two axes.
 template <int First, int Second>
@@ -63,10 +67,12 @@ struct Transpose {
         const auto* from = x.data() + start + (n % between * Columns::extent * inner);
         auto* to = y + start + (n % between * Rows::extent * inner);
         if constexpr (inner == 1) {
-          kernels::transpose<T, kernels::Block{Rows::extent, Columns::extent, Rows::inner, column_stride}, Mode>(to, from);
+          kernels::transpose<T, kernels::Block{Rows::extent, Columns::extent, Rows::inner, column_stride}, Mode>(to,
+                                                                                                                 from);
         } else {
           kernels::repeat<Rows::extent>([&](std::size_t i) {
-            kernels::copy<T, kernels::Block{Columns::extent, inner, inner, column_stride}, Mode>(to + (i * inner), from + (i * Rows::inner));
+            kernels::copy<T, kernels::Block{Columns::extent, inner, inner, column_stride}, Mode>(
+                to + (i * inner), from + (i * Rows::inner));
           });
         }
       });

@@ -17,7 +17,8 @@ template <int Axis, std::size_t Begin, std::size_t End, std::size_t Step>
 struct Slice {
   static constexpr std::string_view name = "slice";
   static constexpr std::array<long, 4> details{Axis, Begin, End, Step};
-  static constexpr OpTraits traits{.reads_operands = false, .reads_result = false, .accepts_integers = true, .addends = 1};
+  static constexpr OpTraits traits{
+      .reads_operands = false, .reads_result = false, .accepts_integers = true, .addends = 1};
 
   template <class S>
   static constexpr auto shape(S /*x*/) {
@@ -29,7 +30,17 @@ struct Slice {
       return detail::Replaced<S, Axis, kernels::divide_up(End - Begin, Step)>{};
     }
   }
-  static constexpr void forward(auto y, auto x) {
+  template <class Y, class X>
+  static constexpr void forward(Y y, X x) {
+    using T = typename Y::value_type;
+    using Split = detail::Around<typename X::Shape, Axis>;
+    if constexpr (Split::outer == 1 && Step == 1 && Y::size() > 1 && X::size() <= 256 && Real<T> &&
+                  std::is_same_v<T, typename X::value_type>) {
+      if constexpr (simd::native_width<T> > 1) {
+        if (!std::is_constant_evaluated())
+          return kernels::extract<Begin * Split::inner, Y::size(), X::size()>(y.data(), x.data());
+      }
+    }
     for_each_run<decltype(x)>([&]<kernels::Block Runs>(std::size_t whole, std::size_t part) {
       kernels::copy<detail::Carrier<decltype(y)>, Runs>(y.data() + part, x.data() + whole);
     });
@@ -46,7 +57,8 @@ struct Slice {
     using Split = detail::Around<typename X::Shape, Axis>;
     constexpr std::size_t count = kernels::divide_up(End - Begin, Step);
     kernels::repeat<Split::outer>([&](std::size_t n) {
-      body.template operator()<kernels::Block{count, Split::inner, Step * Split::inner}>(((n * Split::extent) + Begin) * Split::inner, n * count * Split::inner);
+      body.template operator()<kernels::Block{count, Split::inner, Step * Split::inner}>(
+          ((n * Split::extent) + Begin) * Split::inner, n * count * Split::inner);
     });
   }
 };
@@ -66,11 +78,13 @@ struct Select {
   }
   template <class Y>
   static constexpr void forward(Y y, auto x, auto index) {
-    kernels::copy<detail::Carrier<Y>, kernels::Block{1, Y::size()}>(y.data(), x.data() + (static_cast<std::size_t>(index[0]) * Y::size()));
+    kernels::copy<detail::Carrier<Y>, kernels::Block{1, Y::size()}>(
+        y.data(), x.data() + (static_cast<std::size_t>(index[0]) * Y::size()));
   }
   template <class Y>
   static constexpr void backward(Y dy, Y /*y*/, auto /*x*/, auto index, auto dx, auto /*none*/) {
-    kernels::copy<detail::Carrier<Y>, kernels::Block{1, Y::size()}, Write::add>(dx.data() + (static_cast<std::size_t>(index[0]) * Y::size()), dy.data());
+    kernels::copy<detail::Carrier<Y>, kernels::Block{1, Y::size()}, Write::add>(
+        dx.data() + (static_cast<std::size_t>(index[0]) * Y::size()), dy.data());
   }
 };
 

@@ -106,8 +106,12 @@ constexpr auto along(const X& x) {
 }  // namespace detail
 
 template <int Axis = -1>
-constexpr auto softmax(const TensorLike auto& x) { return detail::along<op::Softmax, Axis>(x); }
+constexpr auto softmax(const TensorLike auto& x) {
+  return detail::along<op::Softmax, Axis>(x);
+}
 template <int Axis = -1>
-constexpr auto log_softmax(const TensorLike auto& x) { return detail::along<op::LogSoftmax, Axis>(x); }
+constexpr auto log_softmax(const TensorLike auto& x) {
+  return detail::along<op::LogSoftmax, Axis>(x);
+}
 
 }  // namespace constgrad

@@ -17,7 +17,9 @@ struct Windows {
   std::size_t zeros_after;
 
   [[nodiscard]] constexpr std::size_t span() const { return (dilation * (taps - 1)) + 1; }
-  [[nodiscard]] constexpr std::size_t count(std::size_t length) const { return ((zeros_before + length + zeros_after - span()) / stride) + 1; }
+  [[nodiscard]] constexpr std::size_t count(std::size_t length) const {
+    return ((zeros_before + length + zeros_after - span()) / stride) + 1;
+  }
 };
 
 /// [..., Channels, Time] -> [..., Channels * taps, windows]. Time stays the last axis, so rows are copied whole.
@@ -39,7 +41,8 @@ struct Unfold {
   static constexpr void forward(Y y, X x) {
     using T = typename Y::value_type;
     if constexpr (W.zeros_before + W.zeros_after > 0) kernels::fill<Y::size()>(y.data(), T{0});
-    for_each_run<X>([&]<kernels::Block Run>(std::size_t in_y, std::size_t in_x) { kernels::copy<T, Run>(&y[in_y], &x[in_x]); });
+    for_each_run<X>(
+        [&]<kernels::Block Run>(std::size_t in_y, std::size_t in_x) { kernels::copy<T, Run>(&y[in_y], &x[in_x]); });
   }
   template <class Y, class X>
   static constexpr void backward(Y dy, Y /*y*/, X /*x*/, auto dx) {
@@ -56,11 +59,15 @@ struct Unfold {
     constexpr std::size_t windows = W.count(length);
     constexpr std::size_t reach = Tap * W.dilation;
     constexpr std::size_t first = reach >= W.zeros_before ? 0 : kernels::divide_up(W.zeros_before - reach, W.stride);
-    constexpr std::size_t end = reach >= W.zeros_before + length ? 0 : kernels::smaller(windows, kernels::divide_up(W.zeros_before + length - reach, W.stride));
+    constexpr std::size_t end =
+        reach >= W.zeros_before + length
+            ? 0
+            : kernels::smaller(windows, kernels::divide_up(W.zeros_before + length - reach, W.stride));
     if constexpr (first < end) {
       for (std::size_t channel = 0; channel < X::size() / length; ++channel) {
-        body.template operator()<kernels::Block{end - first, 1, W.stride, 1}>((((channel * W.taps) + Tap) * windows) + first,
-                                                                               (channel * length) + (first * W.stride) + reach - W.zeros_before);
+        body.template operator()<kernels::Block{end - first, 1, W.stride, 1}>(
+            (((channel * W.taps) + Tap) * windows) + first,
+            (channel * length) + (first * W.stride) + reach - W.zeros_before);
       }
     }
     if constexpr (Tap + 1 < W.taps) for_each_run<X, Tap + 1>(body);

@@ -15,7 +15,7 @@ struct AdamOptions {
   T beta2 = static_cast<T>(0.999);
   T epsilon = static_cast<T>(1e-8);
   T weight_decay = static_cast<T>(Decoupled ? 0.01 : 0);  // Adam adds it to the gradient; AdamW shrinks the weights.
-  T max_gradient_norm = 0;                                // If positive, a longer gradient is scaled down to this length.
+  T max_gradient_norm = 0;  // If positive, a longer gradient is scaled down to this length.
 };
 
 template <Real T>

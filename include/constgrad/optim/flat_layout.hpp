@@ -58,7 +58,8 @@ template <class M, class Body, std::size_t... I>
 CONSTGRAD_INLINE constexpr void for_each_trainable(const Body& body, std::index_sequence<I...> /*tensors*/) {
   // A list, because clang limits a fold to 256 terms.
   [[maybe_unused]] const bool done[]{
-      true, visit_if_any<tensor_table<M>[I].role == Role::trainable ? tensor_table<M>[I].size : 0, I, flat_layout<M>.offsets[I]>(body)...};
+      true, visit_if_any < tensor_table<M>[I].role == Role::trainable ? tensor_table<M>[I].size : 0, I,
+      flat_layout<M>.offsets[I] > (body)...};
 }
 
 /// Calls `body(Constant<size>, index among the model's tensors, offset)` for each trainable tensor.

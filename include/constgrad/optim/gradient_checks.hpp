@@ -18,7 +18,8 @@ CONSTGRAD_INLINE Pack poison_of(const T* x, Pack poison) {
   constexpr std::size_t width = Pack::width;
   const Pack zero = hidden(Pack(0));
   if constexpr (Count >= width) {
-    const auto term = [&](std::size_t i) CONSTGRAD_LAMBDA { return simd::Lanes<T, width>::load(x + (i * width)) * zero; };
+    const auto term = [&](std::size_t i)
+                          CONSTGRAD_LAMBDA { return simd::Lanes<T, width>::load(x + (i * width)) * zero; };
     poison = poison + kernels::combine_all<Count / width>(term, kernels::Plus{});
   }
   if constexpr (Count % width > 0) {

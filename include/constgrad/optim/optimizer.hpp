@@ -22,7 +22,6 @@ namespace detail {
 
 struct OptimizerState;
 
-
 /// State that decays would end in denormals, which many processors handle a hundred times slower. The threshold leaves
 /// room for one more multiplication by a small factor.
 template <simd::AnyPack Pack>
@@ -85,16 +84,18 @@ class Optimizer {
     }
     ++steps_;
     const auto weights = detail::addresses(model);
-    const value_type scale = options.max_gradient_norm > 0 ? detail::clip_scale<M>(gradients, options.max_gradient_norm) : 1;
+    const value_type scale =
+        options.max_gradient_norm > 0 ? detail::clip_scale<M>(gradients, options.max_gradient_norm) : 1;
     rule_.step(options, scale, [&]<std::size_t Moments>(kernels::Constant<Moments>, auto update) CONSTGRAD_LAMBDA {
-      detail::for_each_trainable<M>([&]<std::size_t Count>(kernels::Constant<Count>, std::size_t tensor, std::size_t offset) CONSTGRAD_LAMBDA {
-        value_type* const state = moments_ + (Rule::moments * offset);
-        if constexpr (Count <= 64) {
-          detail::update_tensor<Count, Moments>(update, weights[tensor], gradients[tensor], state);
-        } else {
-          detail::update_large_tensor<Count, Moments>(update, weights[tensor], gradients[tensor], state);
-        }
-      });
+      detail::for_each_trainable<M>(
+          [&]<std::size_t Count>(kernels::Constant<Count>, std::size_t tensor, std::size_t offset) CONSTGRAD_LAMBDA {
+            value_type* const state = moments_ + (Rule::moments * offset);
+            if constexpr (Count <= 64) {
+              detail::update_tensor<Count, Moments>(update, weights[tensor], gradients[tensor], state);
+            } else {
+              detail::update_large_tensor<Count, Moments>(update, weights[tensor], gradients[tensor], state);
+            }
+          });
     });
     return true;
   }
@@ -111,14 +112,18 @@ class Optimizer {
 };
 
 template <class O>
-concept AnyOptimizer = requires(O& optimizer) { optimizer.steps(); typename O::ModelType; };
+concept AnyOptimizer = requires(O& optimizer) {
+  optimizer.steps();
+  typename O::ModelType;
+};
 
 namespace detail {
 
 /// Reports an optimizer of another model.
 template <class O, class M>
 inline constexpr bool belongs_to =
-    decltype(require<std::is_same_v<typename O::ModelType, M>, mistake::OtherModel<expected_type<M>, given_type<typename O::ModelType>>>())::value;
+    decltype(require<std::is_same_v<typename O::ModelType, M>,
+                     mistake::OtherModel<expected_type<M>, given_type<typename O::ModelType>>>())::value;
 
 }  // namespace detail
 

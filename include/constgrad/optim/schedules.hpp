@@ -20,7 +20,9 @@ struct WarmUp {
 struct Step {
   std::uint64_t every = 1;
   double factor = 0.1;
-  constexpr double operator()(std::uint64_t step) const { return every == 0 ? 1 : constgrad::pow(factor, step / every); }
+  constexpr double operator()(std::uint64_t step) const {
+    return every == 0 ? 1 : constgrad::pow(factor, step / every);
+  }
 };
 
 /// After any warm-up, a straight line to `floor` at step `steps`.
@@ -30,7 +32,9 @@ struct Linear {
   double floor = 0;
   constexpr double operator()(std::uint64_t step) const {
     if (step < warm_up) return WarmUp{warm_up}(step);
-    return step >= steps ? floor : floor + ((1 - floor) * static_cast<double>(steps - step) / static_cast<double>(steps - warm_up));
+    return step >= steps
+               ? floor
+               : floor + ((1 - floor) * static_cast<double>(steps - step) / static_cast<double>(steps - warm_up));
   }
 };
 
@@ -49,7 +53,9 @@ struct Cosine {
 struct InverseSqrt {
   std::uint64_t warm_up = 1;
   constexpr double operator()(std::uint64_t step) const {
-    return step < warm_up ? WarmUp{warm_up}(step) : constgrad::sqrt(static_cast<double>(warm_up == 0 ? 1 : warm_up) / static_cast<double>(step + 1));
+    return step < warm_up
+               ? WarmUp{warm_up}(step)
+               : constgrad::sqrt(static_cast<double>(warm_up == 0 ? 1 : warm_up) / static_cast<double>(step + 1));
   }
 };
 

@@ -52,7 +52,8 @@ struct SGDRule {
 
   CONSTGRAD_INLINE constexpr void step(const Options& options, T scale, auto update_all) const {
     if (options.momentum == 0) {
-      update_all(kernels::Constant<0>{}, Plain{1 - (options.learning_rate * options.weight_decay), options.learning_rate * scale});
+      update_all(kernels::Constant<0>{},
+                 Plain{1 - (options.learning_rate * options.weight_decay), options.learning_rate * scale});
     } else {
       update_all(kernels::Constant<1>{}, WithMomentum{options, scale});
     }

@@ -18,7 +18,8 @@ template <class Trace, class M>
 struct StepMemory {
   using Scratch = WorkspaceFor<Trace, GradientsOf<false, 0>>;
   using T = typename Scratch::value_type;
-  static constexpr std::size_t gradient_start = round_up(Scratch::size, flat_layout<M>.alignment / alignof(NumberOrFloat<M>));
+  static constexpr std::size_t gradient_start =
+      round_up(Scratch::size, flat_layout<M>.alignment / alignof(NumberOrFloat<M>));
   using type = Workspace<T, gradient_start + flat_layout<M>.size>;
 };
 
@@ -68,7 +69,8 @@ CONSTGRAD_FLATTEN constexpr auto train_step(Loss /*loss*/, M& model, O& optimize
 
 /// The same, with intermediate results and the gradient in the caller's workspace.
 template <AnyWorkspace W, Function Loss, Model M, AnyOptimizer O, Argument... X>
-CONSTGRAD_FLATTEN constexpr auto train_step(W& workspace, Loss /*loss*/, M& model, O& optimizer, const X&... arguments) {
+CONSTGRAD_FLATTEN constexpr auto train_step(W& workspace, Loss /*loss*/, M& model, O& optimizer,
+                                            const X&... arguments) {
   using Trace = decltype(detail::checked_optimizer<detail::LossOf<Loss, M, X...>, M, O>());
   if constexpr (!detail::Valid<Trace>) {
     return 0.0F;

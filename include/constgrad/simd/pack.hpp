@@ -101,7 +101,8 @@ struct Pack {
 };
 
 template <class T, std::size_t Width>
-CONSTGRAD_INLINE constexpr Pack<T, Width> select(Mask<T, Width> mask, std::type_identity_t<Pack<T, Width>> a, std::type_identity_t<Pack<T, Width>> b) {
+CONSTGRAD_INLINE constexpr Pack<T, Width> select(Mask<T, Width> mask, std::type_identity_t<Pack<T, Width>> a,
+                                                 std::type_identity_t<Pack<T, Width>> b) {
   return Backend<T, Width>::select(mask.raw, a.raw, b.raw);
 }
 
@@ -113,10 +114,12 @@ inline constexpr bool is_pack<Pack<T, Width>> = true;
 template <class X>
 concept AnyPack = is_pack<X>;
 
-// -ffast-math promises the compiler that infinities and NaNs do not exist. So they are made and recognised as hidden bits.
+// -ffast-math promises the compiler that infinities and NaNs do not exist. So they are made and recognised as hidden
+// bits.
 
 template <class T>
-inline constexpr Word<T> exponent_bits = (Pack<T, 1>::sign_bit - 1) & ~((Word<T>{1} << (std::numeric_limits<T>::digits - 1)) - 1);
+inline constexpr Word<T> exponent_bits =
+    (Pack<T, 1>::sign_bit - 1) & ~((Word<T>{1} << (std::numeric_limits<T>::digits - 1)) - 1);
 
 template <class Bits>
 CONSTGRAD_INLINE constexpr Bits hidden_bits(Bits bits) {

@@ -78,8 +78,8 @@ CONSTGRAD_INLINE Pack<T, Width> sum_each(Pack<T, Width>* packs) {
 }
 
 template <std::size_t Block, std::size_t Offset, std::size_t... Lane>
-std::index_sequence<((Lane & Block) == 0 ? Lane + Offset : sizeof...(Lane) + Lane - Block + Offset)...> exchange_sources(
-    std::index_sequence<Lane...>);
+std::index_sequence<((Lane & Block) == 0 ? Lane + Offset : sizeof...(Lane) + Lane - Block + Offset)...>
+    exchange_sources(std::index_sequence<Lane...>);
 
 /// Transposes a square of packs in registers, by exchanging ever larger blocks across the diagonal.
 template <std::size_t Block = 1, class T, std::size_t Width>

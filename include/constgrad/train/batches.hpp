@@ -55,13 +55,17 @@ class Batches {
   template <class O>
   double step(M& model, O& optimizer, const Dataset<R...>& data, Chosen chosen, Random& random) {
     if (chosen.size() == Batch) {
-      return on_batch(data, chosen, [&](const auto&... x) { return train_step(workspace_, typename Full::Function{}, model, optimizer, x..., dropout_key(random)); });
+      return on_batch(data, chosen, [&](const auto&... x) {
+        return train_step(workspace_, typename Full::Function{}, model, optimizer, x..., dropout_key(random));
+      });
     }
     const Split split = split_rows(model, data, chosen);
     zero_grad(gradient_);
     double total = 0;
     for (const std::size_t row : split.rows) {
-      total += on_row(data, row, [&](const auto&... x) { return accumulate_grad(workspace_, gradient_, typename Single::Function{}, model, x..., dropout_key(random)); });
+      total += on_row(data, row, [&](const auto&... x) {
+        return accumulate_grad(workspace_, gradient_, typename Single::Function{}, model, x..., dropout_key(random));
+      });
     }
     const double mean = total / static_cast<double>(split.rows.size());
     const auto scale = [&](auto& tensor) {
@@ -97,7 +101,9 @@ class Batches {
     double size = 0;
     double copies = 0;
     for (std::size_t i = 0; i < chosen.size(); ++i) {
-      const double own = on_row(data, chosen[i], [&](const auto&... x) { return evaluate(workspace_, typename Single::Function{}, model, x..., DropoutKey{}); });
+      const double own = on_row(data, chosen[i], [&](const auto&... x) {
+        return evaluate(workspace_, typename Single::Function{}, model, x..., DropoutKey{});
+      });
       if (!simd::is_finite(own)) continue;
       const auto repeats = static_cast<double>(kernels::divide_up(Batch - i, chosen.size()));
       split.rows.push_back(chosen[i]);
@@ -112,14 +118,18 @@ class Batches {
     const double as_sum = std::abs(whole - total);
     split.sums = as_sum < as_mean;
     if (copies == 0 || std::min(as_mean, as_sum) > (1e-3 * size) + (1e-5 * copies)) {
-      throw std::invalid_argument("constgrad: the loss is neither the mean nor the sum of its rows' losses, so a last batch of " + std::to_string(chosen.size()) +
-                                  " rows cannot be counted. Give a number of rows that " + std::to_string(Batch) + " divides");
+      throw std::invalid_argument(
+          "constgrad: the loss is neither the mean nor the sum of its rows' losses, so a last batch of " +
+          std::to_string(chosen.size()) + " rows cannot be counted. Give a number of rows that " +
+          std::to_string(Batch) + " divides");
     }
     return split;
   }
 
   double filled_loss(const M& model, const Dataset<R...>& data, Chosen chosen) {
-    return on_batch(data, chosen, [&](const auto&... x) { return evaluate(workspace_, typename Full::Function{}, model, x..., DropoutKey{}); });
+    return on_batch(data, chosen, [&](const auto&... x) {
+      return evaluate(workspace_, typename Full::Function{}, model, x..., DropoutKey{});
+    });
   }
 
   template <class Action>
@@ -132,12 +142,14 @@ class Batches {
 
   template <class Action>
   static double on_row(const Dataset<R...>& data, std::size_t row, Action action) {
-    return std::apply([&](const R&... array) { return static_cast<double>(action(array.template at<1>(row)...)); }, data.arrays());
+    return std::apply([&](const R&... array) { return static_cast<double>(action(array.template at<1>(row)...)); },
+                      data.arrays());
   }
 
   std::tuple<typename R::template Batch<Batch>...> batch_;
   Workspace<T, std::max({StepMemory<typename Full::Trace, M>::type::size, WorkspaceFor<typename Full::Trace>::size,
-                         WorkspaceFor<typename Single::Trace, GradientsOf<true, 0>>::size, WorkspaceFor<typename Single::Trace>::size})>
+                         WorkspaceFor<typename Single::Trace, GradientsOf<true, 0>>::size,
+                         WorkspaceFor<typename Single::Trace>::size})>
       workspace_;
   M gradient_;
 };

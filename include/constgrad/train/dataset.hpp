@@ -25,7 +25,8 @@ class Rows {
 
   explicit Rows(std::span<const T> numbers) : numbers_(numbers) {
     if (numbers.size() % row_size != 0) {
-      throw std::invalid_argument("constgrad: " + std::to_string(numbers.size()) + " numbers do not make whole rows of " + std::to_string(row_size));
+      throw std::invalid_argument("constgrad: " + std::to_string(numbers.size()) +
+                                  " numbers do not make whole rows of " + std::to_string(row_size));
     }
   }
 

@@ -30,7 +30,8 @@ struct FitOptions {
   std::uint64_t seed = 0;  // Of the shuffling and the dropout.
   bool shuffle = true;
   std::function<double(std::uint64_t)> schedule = {};  // A factor for the learning rate, from the steps taken.
-  std::size_t patience = 0;  // If positive, stop after this many epochs without a better validation loss, and end with the best weights.
+  std::size_t patience =
+      0;  // If positive, stop after this many epochs without a better validation loss, and end with the best weights.
   std::size_t max_skipped_steps = 10;     // This many non-finite steps in a row stop the run.
   std::filesystem::path checkpoint = {};  // Written after each epoch. If it exists, the run goes on from it.
   std::filesystem::path history = {};     // A CSV file, written after each epoch.
@@ -46,23 +47,30 @@ class Fitter {
  public:
   Fitter(M& model, O& optimizer, const Data& training, const Data* validation, const FitOptions& options)
       : model_(model), optimizer_(optimizer), training_(training), validation_(validation), options_(options) {
-    if (training.size() == 0 || (validation != nullptr && validation->size() == 0)) throw std::invalid_argument("constgrad: a dataset has no rows");
-    if (options.patience > 0 && validation == nullptr) throw std::invalid_argument("constgrad: early stopping needs a validation dataset");
+    if (training.size() == 0 || (validation != nullptr && validation->size() == 0))
+      throw std::invalid_argument("constgrad: a dataset has no rows");
+    if (options.patience > 0 && validation == nullptr)
+      throw std::invalid_argument("constgrad: early stopping needs a validation dataset");
     if (options.patience > 0) best_ = std::make_unique<M>(model);
-    state_ = {std::to_string(training.size()) + " rows, batch " + std::to_string(Batch) + ", seed " + std::to_string(options.seed) +
-                  (options.shuffle ? "" : ", in order") + (best_ ? ", early stopping" : ""),
-              {options.seed}, {}, best_.get()};
+    state_ = {std::to_string(training.size()) + " rows, batch " + std::to_string(Batch) + ", seed " +
+                  std::to_string(options.seed) + (options.shuffle ? "" : ", in order") +
+                  (best_ ? ", early stopping" : ""),
+              {options.seed},
+              {},
+              best_.get()};
   }
 
   History run() {
     std::vector<Epoch>& epochs = state_.history.epochs;
-    if (!options_.checkpoint.empty() && std::filesystem::exists(options_.checkpoint)) state_.resume(model_, optimizer_, options_.checkpoint);
+    if (!options_.checkpoint.empty() && std::filesystem::exists(options_.checkpoint))
+      state_.resume(model_, optimizer_, options_.checkpoint);
     // A path that cannot be written is better found now than after an epoch.
     for (const auto& path : {options_.checkpoint, options_.history}) {
       if (!path.empty()) AtomicFile{path};
     }
     Progress progress(options_.epochs * training_.size(), "rows", options_.progress, epochs.size() * training_.size());
-    if (!epochs.empty()) progress.print("resuming " + options_.checkpoint.string() + " after epoch " + std::to_string(epochs.size()));
+    if (!epochs.empty())
+      progress.print("resuming " + options_.checkpoint.string() + " after epoch " + std::to_string(epochs.size()));
     while (epochs.size() < options_.epochs && !out_of_patience()) {
       const double start = progress.seconds();
       Epoch& epoch = epochs.emplace_back(train_epoch(progress));
@@ -92,7 +100,8 @@ class Fitter {
     order_.resize(rows);
     std::iota(order_.begin(), order_.end(), std::size_t{0});
     if (shuffle) state_.random.shuffle(order_);
-    for (std::size_t first = 0; first < rows; first += Batch) visit(std::span(order_).subspan(first, std::min(Batch, rows - first)));
+    for (std::size_t first = 0; first < rows; first += Batch)
+      visit(std::span(order_).subspan(first, std::min(Batch, rows - first)));
   }
 
   Epoch train_epoch(Progress& progress) {
@@ -106,7 +115,8 @@ class Fitter {
     std::size_t counted = 0;
     std::size_t in_a_row = 0;
     for_each_batch(training_.size(), options_.shuffle, [&](std::span<const std::size_t> rows) {
-      if (options_.schedule) rate.rate = rate.base * static_cast<typename O::value_type>(options_.schedule(optimizer_.steps()));
+      if (options_.schedule)
+        rate.rate = rate.base * static_cast<typename O::value_type>(options_.schedule(optimizer_.steps()));
       const double loss = batches_->step(model_, optimizer_, training_, rows, state_.random);
       if (simd::is_finite(loss)) {
         epoch.loss += loss * static_cast<double>(rows.size());
@@ -124,8 +134,10 @@ class Fitter {
   }
 
   [[noreturn]] void give_up(std::size_t steps) const {
-    throw std::runtime_error("constgrad: training stopped in epoch " + std::to_string(state_.history.epochs.size() + 1) + ": " + std::to_string(steps) +
-                             " steps in a row had a loss or gradient that is not finite. Check the data for NaN, or lower the learning rate");
+    throw std::runtime_error("constgrad: training stopped in epoch " +
+                             std::to_string(state_.history.epochs.size() + 1) + ": " + std::to_string(steps) +
+                             " steps in a row had a loss or gradient that is not finite. Check the data for NaN, or "
+                             "lower the learning rate");
   }
 
   double validate() {
@@ -177,10 +189,14 @@ auto checked_fit() {
 /// Trains on batches of `Batch` rows. The loss takes the model, a batch of each array and, if it likes, a dropout key.
 /// It is also compiled for one row, and is the mean or the sum over its rows.
 template <std::size_t Batch, Function Loss, Model M, AnyOptimizer O, AnyRows... R>
-History fit(Loss /*loss*/, [[maybe_unused]] M& model, [[maybe_unused]] O& optimizer, [[maybe_unused]] const Dataset<R...>& training,
-            [[maybe_unused]] const std::type_identity_t<std::optional<Dataset<R...>>>& validation, [[maybe_unused]] const FitOptions& options) {
+History fit(Loss /*loss*/, [[maybe_unused]] M& model, [[maybe_unused]] O& optimizer,
+            [[maybe_unused]] const Dataset<R...>& training,
+            [[maybe_unused]] const std::type_identity_t<std::optional<Dataset<R...>>>& validation,
+            [[maybe_unused]] const FitOptions& options) {
   if constexpr (detail::Valid<decltype(detail::checked_fit<Batch, Loss, M, O, R...>())>) {
-    return detail::Fitter<Batch, Loss, M, O, R...>(model, optimizer, training, validation ? &*validation : nullptr, options).run();
+    return detail::Fitter<Batch, Loss, M, O, R...>(model, optimizer, training, validation ? &*validation : nullptr,
+                                                   options)
+        .run();
   }
   return {};
 }

@@ -24,11 +24,13 @@ std::size_t predict_groups(const M& model, const R& inputs, std::size_t first, s
   using Batch = typename R::template Batch<Count>;
   using Trace = Asked<M, Batch>;
   using Workspace = InferenceWorkspace<M, Batch>;
-  static_assert(Trace::Shape::size == Count * outputs_per_row<M, R>, "constgrad: predict needs a model that gives one row for each row.");
+  static_assert(Trace::Shape::size == Count * outputs_per_row<M, R>,
+                "constgrad: predict needs a model that gives one row for each row.");
   const auto run = [&](Workspace& workspace) {
     for (; first + Count <= end; first += Count) {
       using Result = typename Trace::Shape::template of<TensorView, T>;
-      evaluate(workspace, Result(outputs + (first * outputs_per_row<M, R>)), forward, static_cast<const typename M::ModuleType&>(model), inputs.template at<Count>(first));
+      evaluate(workspace, Result(outputs + (first * outputs_per_row<M, R>)), forward,
+               static_cast<const typename M::ModuleType&>(model), inputs.template at<Count>(first));
     }
   };
   if constexpr (sizeof(Workspace) <= max_stack_bytes) {
@@ -54,7 +56,8 @@ void predict_range(const M& model, const R& inputs, std::size_t first, std::size
 template <class M, class R>
 void check_output_count(const R& inputs, std::size_t count) {
   if (count != inputs.size() * outputs_per_row<M, R>) {
-    throw std::invalid_argument("constgrad: " + std::to_string(inputs.size()) + " rows give " + std::to_string(inputs.size() * outputs_per_row<M, R>) +
+    throw std::invalid_argument("constgrad: " + std::to_string(inputs.size()) + " rows give " +
+                                std::to_string(inputs.size() * outputs_per_row<M, R>) +
                                 " outputs, and there is room for " + std::to_string(count));
   }
 }
@@ -63,7 +66,8 @@ void check_output_count(const R& inputs, std::size_t count) {
 
 /// Writes the model's output for each row, row after row. Only a workspace too large for the stack is allocated.
 template <std::size_t Batch = 64, AnyModule M, AnyRows R>
-void predict([[maybe_unused]] const M& model, [[maybe_unused]] const R& inputs, [[maybe_unused]] std::span<detail::NumberOrFloat<M>> outputs) {
+void predict([[maybe_unused]] const M& model, [[maybe_unused]] const R& inputs,
+             [[maybe_unused]] std::span<detail::NumberOrFloat<M>> outputs) {
   if constexpr (detail::Valid<detail::Asked<M, typename R::template Batch<1>>>) {
     detail::check_output_count<M>(inputs, outputs.size());
     detail::predict_range<Batch>(model, inputs, 0, inputs.size(), outputs.data());

@@ -14,7 +14,12 @@ class Progress {
  public:
   /// Counts from `done` to `total` of some unit, such as "rows". A null `stream` shows nothing.
   Progress(std::uint64_t total, const char* unit, std::FILE* stream = stderr, std::uint64_t done = 0)
-      : stream_(stream), unit_(unit), total_(total), first_(done), done_(done), on_terminal_(stream != nullptr && ::isatty(::fileno(stream)) != 0) {}
+      : stream_(stream),
+        unit_(unit),
+        total_(total),
+        first_(done),
+        done_(done),
+        on_terminal_(stream != nullptr && ::isatty(::fileno(stream)) != 0) {}
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   ~Progress() { erase(); }
@@ -50,8 +55,9 @@ class Progress {
     next_look_ = done_ + static_cast<std::uint64_t>(rate / 100);
     if (shown_ && now - shown_at_ < 0.1) return;
     const auto left = static_cast<long>(done_ < total_ ? static_cast<double>(total_ - done_) / rate : 0);
-    std::fprintf(stream_, "\r%3.0f%%  loss %.4f  %.0f %s/s  %ld:%02ld left\033[K", 100.0 * static_cast<double>(done_) / static_cast<double>(total_),
-                 loss, rate, unit_, left / 60, left % 60);
+    std::fprintf(stream_, "\r%3.0f%%  loss %.4f  %.0f %s/s  %ld:%02ld left\033[K",
+                 100.0 * static_cast<double>(done_) / static_cast<double>(total_), loss, rate, unit_, left / 60,
+                 left % 60);
     std::fflush(stream_);
     shown_ = true;
     shown_at_ = now;

@@ -18,7 +18,8 @@ struct Half {
     const unsigned exponent = (bits >> 10U) & 31U;
     const std::uint64_t fraction = bits & 1023U;
     const std::uint64_t biased = exponent == 31 ? 2047 : exponent + 1008;
-    const double size = exponent == 0 ? static_cast<double>(fraction) * 0x1p-24 : std::bit_cast<double>((biased << 52U) | (fraction << 42U));
+    const double size = exponent == 0 ? static_cast<double>(fraction) * 0x1p-24
+                                      : std::bit_cast<double>((biased << 52U) | (fraction << 42U));
     return (bits & 0x8000U) != 0 ? -size : size;
   }
 };

@@ -34,7 +34,8 @@ struct Header {
 /// Text from a file, made fit for a message: in quotes, short, and without control characters.
 inline std::string in_quotes(const std::string& text) {
   constexpr std::size_t longest = 200;
-  return nlohmann::json(text.size() > longest ? text.substr(0, longest) + "..." : text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  return nlohmann::json(text.size() > longest ? text.substr(0, longest) + "..." : text)
+      .dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 /// Returns the length of the JSON, after naming the kinds of file that are passed by mistake.
@@ -48,9 +49,11 @@ inline std::uint64_t read_header_length(Source& source) {
     if (start.starts_with("PK\3\4") || start.starts_with("\x80\2\x8a")) {
       source.fail("this is a PyTorch .pt file, not safetensors. Save the state_dict with safetensors.torch.save_file");
     }
-    if (start.starts_with("version https://git-lfs")) source.fail("this is a Git LFS pointer, not the weights. Run git lfs pull");
+    if (start.starts_with("version https://git-lfs"))
+      source.fail("this is a Git LFS pointer, not the weights. Run git lfs pull");
     if (start.size() > 8 && start[8] != '{') source.fail("this is not a safetensors file");
-    if (length > longest) source.fail("the header claims " + std::to_string(length) + " bytes, and the limit is 100 MB");
+    if (length > longest)
+      source.fail("the header claims " + std::to_string(length) + " bytes, and the limit is 100 MB");
     source.fail("the file is cut short: its " + std::to_string(source.size()) + " bytes end inside the header");
   }
   return length;
@@ -60,13 +63,15 @@ inline Entry parse_entry(const Source& source, const std::string& name, const nl
   const auto fail = [&](const std::string& cause) { source.fail("tensor " + in_quotes(name) + " " + cause); };
   const auto counts = [&](const char* key) {
     const auto list = json.find(key);
-    if (list == json.end() || !list->is_array() || !std::all_of(list->begin(), list->end(), [](const auto& item) { return item.is_number_unsigned(); })) {
+    if (list == json.end() || !list->is_array() ||
+        !std::all_of(list->begin(), list->end(), [](const auto& item) { return item.is_number_unsigned(); })) {
       fail(std::string("has no valid ") + key);
     }
     return list->get<std::vector<std::uint64_t>>();
   };
   const std::string type = json.value("dtype", "");
-  const auto* const dtype = std::find_if(dtypes.begin(), dtypes.end(), [&](const DType& known) { return known.name == type; });
+  const auto* const dtype =
+      std::find_if(dtypes.begin(), dtypes.end(), [&](const DType& known) { return known.name == type; });
   if (dtype == dtypes.end()) fail("has the unknown dtype " + in_quotes(type));
   const std::vector<std::uint64_t> offsets = counts("data_offsets");
   if (offsets.size() != 2 || offsets[0] > offsets[1]) fail("has no valid data_offsets");
@@ -90,8 +95,10 @@ inline void parse_entries(const Source& source, const std::string& text, Header&
   std::size_t items = 0;
   const auto take = [&](int depth, Event event, nlohmann::json& json) {
     const bool metadata = name == "__metadata__";
-    if (depth == 0 && (event == Event::array_start || event == Event::value)) source.fail("the header is not a JSON object");
-    if (depth > 3 || (depth == 3 && metadata) || (!metadata && ++items > most_items)) source.fail("the header's entry " + in_quotes(name) + " is malformed");
+    if (depth == 0 && (event == Event::array_start || event == Event::value))
+      source.fail("the header is not a JSON object");
+    if (depth > 3 || (depth == 3 && metadata) || (!metadata && ++items > most_items))
+      source.fail("the header's entry " + in_quotes(name) + " is malformed");
     if (depth != 1 || event == Event::object_start) return true;
     if (event == Event::key) {
       name = json.get<std::string>();
@@ -122,12 +129,14 @@ inline void check_coverage(const Source& source, const Header& header) {
   std::sort(ranges.begin(), ranges.end());
   std::uint64_t covered = 0;
   for (const auto& [begin, end, name] : ranges) {
-    if (begin != covered) source.fail("tensor " + in_quotes(*name) + (begin < covered ? " overlaps another" : " has a hole before it"));
+    if (begin != covered)
+      source.fail("tensor " + in_quotes(*name) + (begin < covered ? " overlaps another" : " has a hole before it"));
     covered = end;
   }
   const std::uint64_t present = source.size() - header.data_start;
   if (covered > present) {
-    source.fail("the file is cut short: it has " + std::to_string(present) + " of " + std::to_string(covered) + " bytes of data");
+    source.fail("the file is cut short: it has " + std::to_string(present) + " of " + std::to_string(covered) +
+                " bytes of data");
   }
   if (covered < present) source.fail("the file has " + std::to_string(present - covered) + " trailing bytes");
 }

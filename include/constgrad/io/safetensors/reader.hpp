@@ -29,7 +29,8 @@ inline void check_version(const Source& source, const Header& header) {
   if (!header.metadata.contains(format_key)) return;
   const std::uint64_t version = count_at(source, header, format_key);
   if (version > format_version) {
-    source.fail("it has format version " + std::to_string(version) + ", and this constgrad reads up to " + std::to_string(format_version));
+    source.fail("it has format version " + std::to_string(version) + ", and this constgrad reads up to " +
+                std::to_string(format_version));
   }
 }
 
@@ -65,7 +66,8 @@ bool read_numbers(Source& source, std::uint64_t offset, const DType& dtype, cons
 }
 
 template <class T>
-LoadReport read(Source& source, const Header& header, const Contents<T>& contents, const LoadOptions& options, bool own_tensors = false) {
+LoadReport read(Source& source, const Header& header, const Contents<T>& contents, const LoadOptions& options,
+                bool own_tensors = false) {
   check_version(source, header);
   Matcher matcher(header, options, own_tensors);
   const std::vector<Match> found = matcher.match(contents);
@@ -76,8 +78,10 @@ LoadReport read(Source& source, const Header& header, const Contents<T>& content
   for (std::size_t i = 0; i < found.size(); ++i) {
     if (found[i].entry == nullptr) continue;
     staged[i] = std::make_unique_for_overwrite<T[]>(contents.tensors[i].size);
-    if (!read_numbers(source, header.data_start + found[i].entry->begin, *found[i].entry->dtype, contents.tensors[i], staged[i].get())) {
-      matcher.problems.push_back(in_quotes(found[i].name) + " has numbers that are not finite in " + std::string(dtype_of<T>.name));
+    if (!read_numbers(source, header.data_start + found[i].entry->begin, *found[i].entry->dtype, contents.tensors[i],
+                      staged[i].get())) {
+      matcher.problems.push_back(in_quotes(found[i].name) + " has numbers that are not finite in " +
+                                 std::string(dtype_of<T>.name));
     }
   }
   refuse_if_any(source, matcher.problems);

@@ -35,7 +35,8 @@ class Source {
     if (count == 0) return;
     if (!file_.is_open()) {
       std::memcpy(destination, bytes_.data() + offset, count);
-    } else if (!file_.seekg(static_cast<std::streamoff>(offset)).read(static_cast<char*>(destination), static_cast<std::streamsize>(count))) {
+    } else if (!file_.seekg(static_cast<std::streamoff>(offset))
+                    .read(static_cast<char*>(destination), static_cast<std::streamsize>(count))) {
       fail("cannot read: it changed or failed during the read");
     }
   }

@@ -24,7 +24,8 @@ template <class T>
 void check_saveable(const Contents<const T>& contents, const std::filesystem::path& path) {
   for (const Target<const T>& tensor : contents.tensors) {
     if (!is_sound(tensor.data, tensor.size, tensor.is_weight)) {
-      throw FileError(path.string(), "not saved, because " + in_quotes(tensor.name) + " has numbers that are not finite");
+      throw FileError(path.string(),
+                      "not saved, because " + in_quotes(tensor.name) + " has numbers that are not finite");
     }
   }
 }

@@ -12,7 +12,8 @@
 
 namespace constgrad::kernels {
 
-/// A tile of C in registers. A small tile keeps several partial sums, so that the multipliers never wait for each other.
+/// A tile of C in registers. A small tile keeps several partial sums, so that the multipliers never wait for each
+/// other.
 template <class T, std::size_t Rows, std::size_t Columns, std::size_t Depth>
 class Tile {
   static constexpr std::size_t width = simd::width_for<T>(Columns);
@@ -32,14 +33,16 @@ class Tile {
     CONSTGRAD_UNROLL
     for (std::size_t i = 0; i < chains * Rows; ++i) {
       CONSTGRAD_UNROLL
-      for (std::size_t j = 0; j < packs; ++j) sums[i][j] = from_zero || i >= Rows ? 0 : load(start + (i * start_row), j);
+      for (std::size_t j = 0; j < packs; ++j)
+        sums[i][j] = from_zero || i >= Rows ? 0 : load(start + (i * start_row), j);
     }
     const std::size_t whole = depth / unrolled * unrolled;
     for (std::size_t k = 0; k < whole; k += unrolled) {
       CONSTGRAD_UNROLL
       for (std::size_t u = 0; u < unrolled; ++u) {
         // When each term of A is on a page of its own, the processor cannot foresee what the next tiles need.
-        if constexpr (A.row == 1 && A.column * sizeof(T) >= 4096) detail::prefetch(a + ((k + u) * A.column), detail::cache_line);
+        if constexpr (A.row == 1 && A.column * sizeof(T) >= 4096)
+          detail::prefetch(a + ((k + u) * A.column), detail::cache_line);
         add_term<A.row>(sums + (u % chains * Rows), a + ((k + u) * A.column), b + ((k + u) * BRow));
       }
     }
@@ -49,7 +52,8 @@ class Tile {
     CONSTGRAD_UNROLL
     for (std::size_t i = 0; i < Rows; ++i) {
       CONSTGRAD_UNROLL
-      for (std::size_t j = 0; j + 1 < packs; ++j) Whole::store(c + (i * CRow) + (j * width), total<chains>(sums + i, j));
+      for (std::size_t j = 0; j + 1 < packs; ++j)
+        Whole::store(c + (i * CRow) + (j * width), total<chains>(sums + i, j));
       Last::store(c + (i * CRow) + ((packs - 1) * width), total<chains>(sums + i, packs - 1));
     }
   }
@@ -83,7 +87,9 @@ class Tile {
 };
 
 /// The block size, at most `most`, that splits `total` most evenly.
-constexpr std::size_t even_block(std::size_t total, std::size_t most) { return divide_up(total, divide_up(total, most)); }
+constexpr std::size_t even_block(std::size_t total, std::size_t most) {
+  return divide_up(total, divide_up(total, most));
+}
 
 /// How a product is cut so that a tile fills the registers and a panel of B stays in the first-level cache.
 template <class T>
@@ -98,7 +104,7 @@ struct Tiling {
   bool copies_panel;
 
   constexpr explicit Tiling(Product p) {
-    const std::size_t widest = p.rows <= 2 ? accumulators / 3 : accumulators / 6;
+    const std::size_t widest = p.rows <= 3 ? accumulators / (p.rows + 1) : accumulators / 6;
     const std::size_t packs = even_block(divide_up(p.columns, width), widest);
     columns = packs * width;
     rows = even_block(p.rows, smaller(accumulators / packs, 12));
@@ -137,7 +143,8 @@ CONSTGRAD_INLINE void tiled_product(T* c, const T* a, const T* b, const T* start
   constexpr Tiling<T> tiling(P);
   constexpr std::size_t block = tiling.depth;
   constexpr std::size_t columns = simd::native_width<T> == 1 && P.b.column != 1 ? 1 : tiling.columns;
-  const auto multiply_panel = [&]<std::size_t Columns>(Constant<Columns>, std::size_t j, std::size_t k) CONSTGRAD_LAMBDA {
+  const auto multiply_panel = [&]<std::size_t Columns>(Constant<Columns>, std::size_t j,
+                                                       std::size_t k) CONSTGRAD_LAMBDA {
     const bool whole = P.depth % block == 0 || k + block <= P.depth;
     const std::size_t depth = whole ? block : P.depth % block;
     const T* const source = b + P.b.at(k, j);
