@@ -108,7 +108,7 @@ struct Read {
     const std::size_t size = std::filesystem::file_size(file.path);
     const auto numbers = std::make_unique_for_overwrite<float[]>(size / 4);
     std::ifstream(file.path, std::ios::binary)
-        .read(static_cast<char*>(static_cast<void*>(numbers.get())), static_cast<std::streamsize>(size));
+        .read(reinterpret_cast<char*>(numbers.get()), static_cast<std::streamsize>(size));
     return static_cast<double>(numbers[(size / 4) - 1]);
   }
 };

@@ -88,7 +88,7 @@ def transformers() -> Tensors:
     masks = {"tgt_mask": causal, "tgt_key_padding_mask": padding}
     masks |= {"memory_key_padding_mask": memory_padding}
     post: dict[str, Any] = {"dim_feedforward": 6, "dropout": 0.0, "batch_first": True}
-    pre = post | {"norm_first": True, "activation": "gelu"}
+    pre: dict[str, Any] = post | {"norm_first": True, "activation": "gelu"}
     x = torch.randn(2, 8, 4)
     return (
         case(

@@ -66,8 +66,8 @@ struct VectorRegister {
 
 /// Starts loading the memory some bytes after `address` into the second-level cache. It need not exist.
 CONSTGRAD_INLINE void prefetch(const void* address, std::size_t bytes_ahead) {
-  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(address) + bytes_ahead), 0,
-                     2);  // NOLINT(performance-no-int-to-ptr)
+  const std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(address) + bytes_ahead;
+  __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);  // NOLINT(performance-no-int-to-ptr)
 }
 
 #if defined(__SSE2__)

@@ -35,8 +35,8 @@ struct ExpParts {
     using T = typename Pack::value_type;
     const Rounded<Pack> n(x, std::numbers::log2e_v<T>);
     const Pack r = fma(n.value, -ln2_low<T>, hidden(fma(n.value, -ln2_high<T>, x)));
-    constexpr auto bias = static_cast<simd::Word<T>>(std::numeric_limits<T>::max_exponent - 1 + Offset);
-    power = Pack::from_words((n.shifted.words() + typename Pack::Words(bias)) << fraction_bits<T>);
+    constexpr unsigned bias = std::numeric_limits<T>::max_exponent - 1 + Offset;
+    power = Pack::from_words((n.shifted.words() + typename Pack::Words(simd::Word<T>{bias})) << fraction_bits<T>);
     excess = fma(r * r, polynomial<expm1_series<T>>(r), r);
   }
 };

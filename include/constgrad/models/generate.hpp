@@ -45,7 +45,8 @@ int sample(const Scores& scores, const Sampling& sampling, Random& random) {
   }
   double left = random.uniform<double>() * static_cast<double>(constgrad::sum(weights));
   for (std::size_t token = 0; token < Scores::size(); ++token) {
-    if ((left -= static_cast<double>(weights[token])) < 0) return static_cast<int>(token);
+    left -= static_cast<double>(weights[token]);
+    if (left < 0) return static_cast<int>(token);
   }
   return static_cast<int>(argmax(scores));  // Rounding left a remainder.
 }

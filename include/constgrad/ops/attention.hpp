@@ -39,7 +39,7 @@ constexpr auto along_weights(const Groups& groups) {
 template <std::size_t Heads, bool Causal, class Q, class K>
 constexpr auto attention_weights(const Q& q, const K& k, const auto& query_groups, const auto& key_groups) {
   const auto scores = matmul(split_heads<Heads>(q), transpose(split_heads<Heads>(k))) /
-                      simd::exact_sqrt(static_cast<double>(width_of<Q> / Heads));
+                      simd::exact_sqrt(static_cast<double>(width_of<Q>) / Heads);
   const auto keys = positions(scores);
   const auto in_order = Causal ? 0 : ShapeOf<K>::extent(-2);
   const auto allowed = constgrad::equal(along_weights<0, 1>(query_groups), along_weights<1, 0>(key_groups)) &&

@@ -16,7 +16,7 @@ namespace constgrad::safetensors {
 
 template <class T>
 std::string_view bytes_of(const T* numbers, std::size_t count) {
-  return {static_cast<const char*>(static_cast<const void*>(numbers)), count * sizeof(T)};
+  return {reinterpret_cast<const char*>(numbers), count * sizeof(T)};
 }
 
 /// What could not be loaded again is not saved, so that a diverged run cannot replace a good file.
