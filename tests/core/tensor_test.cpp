@@ -16,6 +16,7 @@ TEST_CASE("tensor literals are row-major at every rank") {
   STATIC_REQUIRE(cube(1, 0, 0) == 3);
   STATIC_REQUIRE(hypercube(0, 1, 0, 0) == 3);
   STATIC_REQUIRE(cg::Tensor<float, 3>{{1, 2.5, -3}} == vector);
+  STATIC_REQUIRE(cg::Tensor<double, 2, 3>{{1, 2, 3}, {4, 5, 6}} == matrix);
   STATIC_REQUIRE(cg::Tensor<float, 1, 1>{{{7}}}[0] == 7);
   STATIC_REQUIRE(cg::Tensor<float, 2, 2>{}(1, 1) == 0);
 }

@@ -55,6 +55,14 @@ TEST_CASE("attention's dropout is differentiated, and needs a key") {
   CHECK(gap(cg::evaluate(loss, layer, x, cg::DropoutKey{1, 2}), weighted_sum(layer(x))) > 1e-3);
 }
 
+TEST_CASE("the three ways to call multi-head attention agree") {
+  const auto layer = initialized<cg::MultiheadAttention<4, 2>>();
+  const auto x = random_tensor<float, 5, 4>(1);
+  const cg::Tensor<bool, 5> last{false, false, false, false, true};
+  CHECK(gap(layer(x, x, x, cg::causal), layer(x, cg::causal)) < 1e-6);
+  CHECK(gap(layer(x, x, x, cg::padding(last)), layer(x, x, cg::memory_padding(last))) < 1e-6);
+}
+
 TEST_CASE("normalisation equals its plain composition, also far from zero") {
   const auto norm = initialized<cg::LayerNorm<4>>();
   const cg::Tensor<float, 4> steps{0, 1, 2, 3};

@@ -1,7 +1,6 @@
 // The tensors of arguments as one list of values, in the order of a trace's inputs.
 #pragma once
 
-#include <boost/hana/basic_tuple.hpp>
 #include <cstddef>
 #include <type_traits>
 

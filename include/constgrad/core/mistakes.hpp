@@ -349,6 +349,14 @@ struct ExportSize : Mistake {
   }
 };
 template <class... Facts>
+struct NotConstant : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>,
+                  "constgrad: the function calls one that is not constexpr, reads a run-time variable, or has far too "
+                  "many steps. -DCONSTGRAD_EXPLAIN shows which.");
+  }
+};
+template <class... Facts>
 struct GraphSize : Mistake {
   static constexpr auto report() {
     static_assert(fits<Facts...>,

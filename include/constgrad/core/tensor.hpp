@@ -105,6 +105,14 @@ class Tensor {
     }
   }
 
+  /// The same with one pair of braces less, for two rows or more.
+  template <std::size_t... Lengths>
+    requires(rank == 2 && sizeof...(Lengths) >= 2)
+  constexpr Tensor(const detail::Literal<T> (&... rows)[Lengths]) : elements_{} {
+    T* next = elements_;
+    detail::Literal<T, Sizes...>(rows...).copy_to(next);
+  }
+
   /// Copies a view, or converts the elements of another type.
   template <Data Other>
   constexpr explicit(!std::same_as<typename Other::value_type, T>) Tensor(const Other& other) {

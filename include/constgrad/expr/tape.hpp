@@ -39,6 +39,9 @@ struct TapeSize {
   std::size_t bad_extent = 0;
 };
 
+/// Not constexpr, so that a runaway loop ends the evaluation early.
+void the_graph_has_far_too_many_steps();
+
 /// A function is traced twice: without storage, to count, and then into arrays of just the right size.
 struct Tape {
   TapeSize size;
@@ -67,7 +70,7 @@ struct Tape {
       steps[size.steps] = {kernel, size.operands, size.slots};
       for (std::size_t k = 0; k < kernel->operands; ++k) operands[size.operands + k] = operand_slots[k];
     }
-    ++size.steps;
+    if (++size.steps > 2 * max_graph_steps) the_graph_has_far_too_many_steps();
     size.operands += kernel->operands;
     return add_slot({Slot::Kind::result, false, kernel->result_size, 0});
   }

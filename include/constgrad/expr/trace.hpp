@@ -161,12 +161,14 @@ constexpr auto checked_size(List<X...> /*placeholders*/, int /*preferred*/) {
   }
 }
 
-/// The function is not a constant expression. Evaluating it here makes the compiler say why, once.
+/// The function is not a constant expression, and only the compiler knows why. It says so at length if it is made to
+/// evaluate it.
 template <class T, class Result, class F, class... X>
 constexpr auto checked_size(List<X...> /*placeholders*/, long /*fallback*/) {
-  [[maybe_unused]] constexpr TapeSize traced_function_must_be_constexpr_and_read_no_run_time_variable =
-      measure<T, F, X...>();
-  return Invalid{};
+#if defined(CONSTGRAD_EXPLAIN)
+  [[maybe_unused]] constexpr TapeSize size = measure<T, F, X...>();
+#endif
+  return reject<mistake::NotConstant<F, limit<max_graph_steps>>>();
 }
 
 /// Checks a call, and yields its `Trace` or `Invalid`.

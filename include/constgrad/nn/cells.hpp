@@ -7,23 +7,10 @@
 #include "constgrad/ops/activations.hpp"
 #include "constgrad/ops/arithmetic.hpp"
 #include "constgrad/ops/matmul.hpp"
+#include "constgrad/ops/piecewise.hpp"
 #include "constgrad/ops/slice.hpp"
 
 namespace constgrad {
-namespace op {
-
-/// Zero in place of a number so small that products with it could be denormal, which is slow on many processors.
-struct Flush {
-  static constexpr std::string_view name = "flush";
-  static constexpr OpTraits traits = linear;
-  template <class Pack>
-  static constexpr auto value(Pack x) {
-    return select(magnitude(x) < (sizeof(typename Pack::value_type) == 4 ? 0x1p-50 : 0x1p-100), 0, x);
-  }
-  static constexpr auto slope(auto /*x*/, auto /*y*/) { return 1; }
-};
-
-}  // namespace op
 
 // A sigmoid is (1 + tanh(x / 2)) / 2, and tanh is the faster kernel. The cells keep tanh(x / 2) for their gates.
 namespace cell {

@@ -6,9 +6,9 @@
 #include <tuple>
 #include <type_traits>
 
-#include "constgrad/nn/cells.hpp"
 #include "constgrad/nn/module.hpp"
 #include "constgrad/ops/matmul.hpp"
+#include "constgrad/ops/piecewise.hpp"
 #include "constgrad/ops/slice.hpp"
 #include "constgrad/ops/unfold.hpp"
 

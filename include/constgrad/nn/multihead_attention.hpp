@@ -45,7 +45,8 @@ concept Sequence = std::is_void_v<TagOf<X>> && (Real<Plain<ElementOf<X>>> || std
 }  // namespace detail
 
 /// PyTorch's `nn.MultiheadAttention` with `batch_first`: [..., Length, Width] -> [..., Length, Width].
-/// `layer(x, extras...)` is self-attention, and `layer(x, memory, extras...)` cross-attention.
+/// `layer(x, extras...)` is self-attention, and `layer(x, memory, extras...)` cross-attention. In
+/// `layer(query, key, value, extras...)`, `padding` describes the keys.
 template <std::size_t Width, std::size_t Heads, unsigned DropoutPercent = 0, Real T = float>
 struct MultiheadAttention : Module<MultiheadAttention<Width, Heads, DropoutPercent, T>> {
   BOOST_HANA_DEFINE_STRUCT(MultiheadAttention, (WeightMatrix<T, 3 * Width, Width>, in_proj_weight),
@@ -62,7 +63,7 @@ struct MultiheadAttention : Module<MultiheadAttention<Width, Heads, DropoutPerce
   template <detail::Sequence Memory, class... Extras>
   [[nodiscard]] constexpr auto forward(const auto& x, [[maybe_unused]] const Memory& memory,
                                        const Extras&... extras) const {
-    const auto queries = linear<0, Width>(x, in_proj_weight, in_proj_bias);
+    const auto queries = project<0>(x);
     if constexpr (detail::has_extra<tag::Decoding, Extras...>) {
       const auto step = detail::extra<tag::Decoding>(extras...);
       return out_proj(apply<op::CachedAttention<heads>>(queries, step.memory, *step.calls - 1, step.memory_length));
@@ -71,6 +72,19 @@ struct MultiheadAttention : Module<MultiheadAttention<Width, Heads, DropoutPerce
       return out_proj(detail::attend<heads, op::AttentionColumns{Width, Width, 0, Width}, true, DropoutPercent>(
           queries, pairs, pairs, extras...));
     }
+  }
+
+  template <detail::Sequence Keys, detail::Sequence Values>
+  [[nodiscard]] constexpr auto forward(const auto& x, const Keys& keys, const Values& values,
+                                       const auto&... extras) const {
+    return out_proj(detail::attend<heads, op::AttentionColumns{Width, Width}, false, DropoutPercent>(
+        project<0>(x), project<1>(keys), project<2>(values), extras...));
+  }
+
+  /// Part 0 gives queries, 1 keys and 2 values.
+  template <std::size_t Part>
+  [[nodiscard]] constexpr auto project(const auto& x) const {
+    return linear<Part * Width, Width>(x, in_proj_weight, in_proj_bias);
   }
 
   /// [..., Length, Width] -> [..., Length, 2 * Width]

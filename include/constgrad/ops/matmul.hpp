@@ -172,7 +172,7 @@ struct MatMul {
 };
 
 /// One product with a single matrix on the right.
-struct Product : Affine<false> {
+struct SingleMatMul : Affine<false> {
   static constexpr std::string_view name = "matmul";
 };
 
@@ -223,7 +223,7 @@ constexpr auto matmul([[maybe_unused]] const A& a, [[maybe_unused]] const B& b) 
   } else if constexpr (Right::rank == 1) {
     return apply<op::Dot>(a, b);
   } else if constexpr (Right::rank == 2) {
-    return apply<op::Product>(a, b);
+    return apply<op::SingleMatMul>(a, b);
   } else if constexpr (Left::rank == 1) {
     return reshape(apply<op::MatMul>(reshape<1, Left::size>(a), b), detail::Replaced<Right, -2>{});
   } else {

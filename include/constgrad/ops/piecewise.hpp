@@ -54,6 +54,17 @@ struct Where {
   static constexpr auto slope(Wrt<2>, auto condition, auto /*a*/, auto /*b*/, auto /*y*/) { return condition == 0; }
 };
 
+/// Zero in place of a number so small that products with it could be denormal, which is slow on many processors.
+struct Flush {
+  static constexpr std::string_view name = "flush";
+  static constexpr OpTraits traits = linear;
+  template <class Pack>
+  static constexpr auto value(Pack x) {
+    return select(magnitude(x) < (sizeof(typename Pack::value_type) == 4 ? 0x1p-50 : 0x1p-100), 0, x);
+  }
+  static constexpr auto slope(auto /*x*/, auto /*y*/) { return 1; }
+};
+
 /// A comparison gives 1 or 0 in its operands' type.
 struct Comparison {
   static constexpr OpTraits traits{.cheap = true, .differentiable = false, .accepts_integers = true};

@@ -23,7 +23,7 @@ CONSTGRAD_INLINE Pack<T, sizeof...(Source)> shuffle(Pack<T, Width> a, Pack<T, Wi
   }
 }
 
-/// Lane i comes from First + (i / Period) * Jump + (i % Period) * Step, and lanes from Count on repeat the first.
+/// Lane i comes from first + (i / period) * jump + (i % period) * step, and lanes from `count` on repeat the first.
 struct Pattern {
   std::size_t first = 0;
   std::size_t step = 1;

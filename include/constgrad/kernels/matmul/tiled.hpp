@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "constgrad/core/compiler.hpp"
+#include "constgrad/core/tensor.hpp"
 #include "constgrad/kernels/copy.hpp"
 #include "constgrad/kernels/loops.hpp"
 #include "constgrad/kernels/matmul/product.hpp"
