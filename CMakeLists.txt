@@ -1,16 +1,15 @@
 cmake_minimum_required(VERSION 3.21)
 project(constgrad VERSION 0.1.0 LANGUAGES CXX)
 
-find_package(Boost 1.74 REQUIRED CONFIG)
-# By its header, because Debian's package config pulls in a library that we do not use.
+# By their headers: conda-forge's Boost headers have no package config, and Debian's for xsimd pulls in an unused library.
+find_path(CONSTGRAD_BOOST_DIR boost/hana.hpp REQUIRED)
 find_path(CONSTGRAD_XSIMD_DIR xsimd/xsimd.hpp REQUIRED)
 
 add_library(constgrad INTERFACE)
 add_library(constgrad::constgrad ALIAS constgrad)
 target_include_directories(constgrad INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(constgrad INTERFACE cxx_std_20)
-target_include_directories(constgrad SYSTEM INTERFACE ${CONSTGRAD_XSIMD_DIR})
-target_link_libraries(constgrad INTERFACE Boost::headers)
+target_include_directories(constgrad SYSTEM INTERFACE ${CONSTGRAD_BOOST_DIR} ${CONSTGRAD_XSIMD_DIR})
 
 if(NOT PROJECT_IS_TOP_LEVEL)
   return()

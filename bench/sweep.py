@@ -41,7 +41,7 @@ def build(command: list[str], folder: Path) -> Path:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--count", type=int, default=8, help="of architectures")
+    parser.add_argument("--count", type=int, default=4, help="of architectures")
     parser.add_argument("--compiler", default="g++")
     parser.add_argument("--flags", default="-O2 -march=native")
     given = parser.parse_args()

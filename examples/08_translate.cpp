@@ -103,7 +103,7 @@ struct Training {
     cg::initialize(model, seed);
     if (fs::exists(checkpoint)) cg::load_checkpoint(model, optimizer, random, checkpoint);
     const std::size_t total = epochs * sources.size();
-    const cg::schedule::Linear schedule{total, std::min<std::size_t>(400 * 64, total / 10)};
+    const cg::schedule::Linear schedule{total, std::min(std::size_t{400} * 64, total / 10)};
     cg::Progress progress(total, "sentences");
     std::uint64_t steps_to_skip = optimizer.steps() + optimizer.skipped_steps();
     for (std::size_t epoch = 0; epoch < epochs; ++epoch) {

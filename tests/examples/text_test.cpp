@@ -23,10 +23,8 @@ TEST_CASE("a text file as people save it reads like a clean one") {
   const example::NameList clean = names_in("ana\nçan\n");
   CHECK(clean.alphabet.decode(clean.names.at(1), "") == "çan");
   CHECK(clean.names.at(1).size() == 3);
-  for (const char* text : {"ana\r\nçan\r\n",
-                           "\xef\xbb\xbf"
-                           "ana\nçan\n",
-                           "\nana\n\n \nçan\n\n", "ana\nçan", "Ana \n\tçan\n"}) {
+  for (const char* text :
+       {"ana\r\nçan\r\n", "\357\273\277ana\nçan\n", "\nana\n\n \nçan\n\n", "ana\nçan", "Ana \n\tçan\n"}) {
     CHECK(names_in(text).names == clean.names);
   }
 }

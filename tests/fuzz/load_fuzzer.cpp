@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <cstdlib>
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data,
-                                      std::size_t size) {  // NOLINT(readability-identifier-naming)
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer calls it.
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   namespace cg = constgrad;
   for (const cg::LoadOptions& options :
        {cg::LoadOptions{}, cg::LoadOptions{.rename = {{"h", "0"}}, .transpose = {"2"}, .partial = true}}) {

@@ -5,8 +5,7 @@ target_link_libraries(twins PRIVATE constgrad::constgrad constgrad_warnings nloh
 target_compile_options(twins PRIVATE -O0)
 set_target_properties(twins PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
-get_target_property(boost_includes Boost::headers INTERFACE_INCLUDE_DIRECTORIES)
-set(flags -I${PROJECT_SOURCE_DIR}/include -I${CONSTGRAD_XSIMD_DIR} -I${boost_includes})
+set(flags -I${PROJECT_SOURCE_DIR}/include -I${CONSTGRAD_XSIMD_DIR} -I${CONSTGRAD_BOOST_DIR})
 foreach(case IN LISTS cases)
   get_filename_component(name ${case} NAME_WE)
   add_test(NAME mistakes/${name}

@@ -121,9 +121,10 @@ struct Tiling {
 template <Product P, std::size_t Columns, std::size_t BRow, class T>
 CONSTGRAD_INLINE void panel_product(T* c, const T* a, const T* panel, std::size_t depth, bool first, const T* start) {
   constexpr Tiling<T> tiling(P);
+  constexpr std::size_t most_depth = tiling.depth;
   const std::size_t start_row = first ? P.start_row() : P.c_row;
   for_each_block<P.rows, tiling.rows>([&]<std::size_t Rows>(Constant<Rows>, std::size_t i) {
-    Tile<T, Rows, Columns, tiling.depth>::template multiply<P.a, BRow, P.c_row>(
+    Tile<T, Rows, Columns, most_depth>::template multiply<P.a, BRow, P.c_row>(
         c + (i * P.c_row), a + (i * P.a.row), panel, depth, first && P.start == Start::zero,
         (first ? start : c) + (i * start_row), start_row);
   });
@@ -144,12 +145,13 @@ CONSTGRAD_INLINE void tiled_product(T* c, const T* a, const T* b, const T* start
   constexpr Tiling<T> tiling(P);
   constexpr std::size_t block = tiling.depth;
   constexpr std::size_t columns = simd::native_width<T> == 1 && P.b.column != 1 ? 1 : tiling.columns;
+  constexpr bool copies_panel = tiling.copies_panel;
   const auto multiply_panel = [&]<std::size_t Columns>(Constant<Columns>, std::size_t j,
                                                        std::size_t k) CONSTGRAD_LAMBDA {
     const bool whole = P.depth % block == 0 || k + block <= P.depth;
     const std::size_t depth = whole ? block : P.depth % block;
     const T* const source = b + P.b.at(k, j);
-    if constexpr (tiling.copies_panel) {
+    if constexpr (copies_panel) {
       constexpr std::size_t stride = divide_up(Columns, simd::width_for<T>(Columns)) * simd::width_for<T>(Columns);
       alignas(simd::register_bytes) T panel[block * stride];
       if (whole) {
