@@ -89,7 +89,7 @@ bool report(Collector& times) {
 
 int main(int argc, char** argv) {
   // Defaults first, so that the caller's flags override them.
-  std::vector<std::string> words{argv[0], "--benchmark_repetitions=7", "--benchmark_min_time=0.05",
+  std::vector<std::string> words{argv[0], "--benchmark_repetitions=11", "--benchmark_min_time=0.05",
                                  "--benchmark_enable_random_interleaving=true"};
   words.insert(words.end(), argv + 1, argv + argc);
   std::vector<char*> arguments;

@@ -96,6 +96,6 @@ struct Training : Network<Problem> {
 template <class Problem>
 using Ours = std::conditional_t<Problem::task == Task::infer, Inference<Problem>, Training<Problem>>;
 
-const bool entered = bench::MlpWorkloads::enter_all<Ours>(bench::ours);
+const bool entered = bench::enter_all<Ours>(bench::MlpWorkloads{}, bench::ours);
 
 }  // namespace

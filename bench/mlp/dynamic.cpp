@@ -91,6 +91,6 @@ struct Dynamic {
   }
 };
 
-const bool entered = bench::MlpWorkloads::enter_all<Dynamic>("dynamic graph");
+const bool entered = bench::enter_all<Dynamic>(bench::MlpWorkloads{}, "dynamic graph");
 
 }  // namespace

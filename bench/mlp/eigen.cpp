@@ -146,9 +146,9 @@ struct ByHand {
 };
 
 #if defined(EIGEN_USE_BLAS)
-const bool entered = bench::MlpWorkloads::enter_all<ByHand>("Eigen + OpenBLAS");
+const bool entered = bench::enter_all<ByHand>(bench::MlpWorkloads{}, "Eigen + OpenBLAS");
 #else
-const bool entered = bench::MlpWorkloads::enter_all<ByHand>("Eigen by hand");
+const bool entered = bench::enter_all<ByHand>(bench::MlpWorkloads{}, "Eigen by hand");
 #endif
 
 }  // namespace

@@ -67,12 +67,13 @@ struct Mlp {
 };
 
 template <class... Problems>
-struct Workloads {
-  template <template <class> class Contender>
-  static bool enter_all(const char* name) {
-    return (enter<Contender<Problems>>(Problems::name(), name) && ...);
-  }
-};
+struct Workloads {};
+
+/// Static, or g++ would merge the two builds of the Eigen baseline, whose contenders have one name.
+template <template <class> class Contender, class... Problems>
+static bool enter_all(Workloads<Problems...> /*problems*/, const char* name) {
+  return (enter<Contender<Problems>>(Problems::name(), name) && ...);
+}
 
 #if defined(BENCH_WORKLOADS)
 using MlpWorkloads = Workloads<BENCH_WORKLOADS>;

@@ -43,6 +43,9 @@ class Rows {
   template <std::size_t Count>
   void gather(Batch<Count>& batch, std::span<const std::size_t> chosen) const {
     for (std::size_t i = 0; i < Count; ++i) {
+      // Shuffled rows are rarely in the cache, and the processor cannot guess where the next one is.
+      for (std::size_t byte = 0; i + 2 < chosen.size() && byte < row_size * sizeof(T); byte += 64)
+        detail::prefetch(at<1>(chosen[i + 2]).data(), byte);
       std::copy_n(at<1>(chosen[i < chosen.size() ? i : i % chosen.size()]).data(), row_size, &batch[i * row_size]);
     }
   }
