@@ -34,6 +34,14 @@ TEST_CASE("a costly result is computed once, and an unused one never") {
   CHECK(gap(cg::evaluate(f, 0.5), (std::tanh(0.5) + 1) * std::tanh(0.5)) < 1e-15);
 }
 
+TEST_CASE("equal steps are merged, and unequal ones are not") {
+  constexpr auto f = [](Scalar x) { return cg::tanh(x * 2) + cg::tanh(x * 2) + cg::tanh(x * 3) + cg::sin(x * 2); };
+  STATIC_REQUIRE(steps_of<decltype(f), double> == 4);
+  CHECK(gap(cg::evaluate(f, 0.5), (2 * std::tanh(1.0)) + std::tanh(1.5) + std::sin(1.0)) < 1e-15);
+  check_passes(cg::check_gradient(f, 0.5));
+  STATIC_REQUIRE(cg::evaluate([](Scalar x) { return std::tuple{x / 2, x / 2, x}; }, 3.0) == std::tuple{1.5, 1.5, 3.0});
+}
+
 TEST_CASE("trees stay bounded") {
   constexpr auto f = [](Scalar x) {
     const auto a = x * x + x;

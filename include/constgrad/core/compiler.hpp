@@ -36,6 +36,9 @@
 /// The enclosing function's signature, with its template arguments spelled out.
 #define CONSTGRAD_SIGNATURE __PRETTY_FUNCTION__
 
+/// False for a condition that the compiler cannot evaluate: under -fsanitize=undefined, g++ cannot compare addresses.
+#define CONSTGRAD_KNOWN_TRUE(condition) (__builtin_constant_p(condition) && (condition))
+
 /// Lanes picked from two vector registers by constant indices.
 #define CONSTGRAD_SHUFFLE __builtin_shufflevector
 

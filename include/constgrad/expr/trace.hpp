@@ -13,6 +13,7 @@
 #include "constgrad/core/mistakes.hpp"
 #include "constgrad/expr/apply.hpp"
 #include "constgrad/expr/members.hpp"
+#include "constgrad/expr/merge.hpp"
 #include "constgrad/expr/tape.hpp"
 #include "constgrad/expr/traversal.hpp"
 #include "constgrad/expr/value.hpp"
@@ -147,7 +148,9 @@ struct Trace {
   using Shapes = typename Results<Result>::Shapes;
   static constexpr bool returns_tuple = !Operand<Result>;
   static constexpr TapeSize size = Size;
-  static constexpr Recording<Size> tape = record<Size, T, F, X...>();
+  // Two constants, because compilers limit the work in each.
+  static constexpr Recording<Size> recorded = record<Size, T, F, X...>();
+  static constexpr Recording<Size> tape = merge_equal_steps(recorded);
 };
 
 template <class T, class Result, class F, class... X, TapeSize Size = measure<T, F, X...>()>
