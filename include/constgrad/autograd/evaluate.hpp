@@ -67,7 +67,7 @@ template <Function F, Argument... X>
 CONSTGRAD_FLATTEN constexpr auto evaluate(F /*f*/, const X&... arguments) {
   using Trace = detail::TraceOf<F, X...>;
   if constexpr (!detail::Valid<Trace>) {
-    return Invalid{};
+    return detail::invalid_result(Trace{});
   } else if constexpr (!detail::fits_stack<sizeof(detail::WorkspaceFor<Trace>) + detail::result_bytes<Trace>>) {
     return Invalid{};
   } else {
@@ -97,7 +97,7 @@ template <AnyWorkspace W, Function F, Argument... X>
 CONSTGRAD_FLATTEN constexpr auto evaluate(W& workspace, F /*f*/, const X&... arguments) {
   using Trace = detail::TraceOf<F, X...>;
   if constexpr (!detail::Valid<Trace>) {
-    return Invalid{};
+    return detail::invalid_result(Trace{});
   } else if constexpr (!detail::has_room<W, typename Trace::Number, detail::WorkspaceFor<Trace>::size>) {
     return Invalid{};
   } else if constexpr (!detail::fits_stack<detail::result_bytes<Trace>>) {

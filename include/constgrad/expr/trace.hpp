@@ -174,7 +174,17 @@ constexpr auto checked_size(List<X...> /*placeholders*/, long /*fallback*/) {
   return reject<mistake::NotConstant<F, limit<max_graph_steps>>>();
 }
 
-/// Checks a call, and yields its `Trace` or `Invalid`.
+/// Stands for the trace of a function with a mistake inside, and knows how many results a caller will unpack.
+template <class Result>
+struct Failed : Invalid {};
+
+constexpr Invalid invalid_result(Invalid /*trace*/) { return {}; }
+template <class... Each>
+constexpr auto invalid_result(Failed<std::tuple<Each...>> /*trace*/) {
+  return std::tuple{Invalid(std::type_identity<Each>{})...};
+}
+
+/// Checks a call, and yields its `Trace`, or something `Invalid`.
 template <class F, class... X>
 constexpr auto checked_trace() {
   if constexpr ((std::is_same_v<typename PlaceholderFor<X>::Element, Invalid> || ...)) {
@@ -189,7 +199,7 @@ constexpr auto checked_trace() {
     using Result = std::remove_cvref_t<decltype(F{}(std::declval<const X&>()...))>;
     using T = CommonElement<typename PlaceholderFor<X>::Element..., typename Results<Result>::Element, double>;
     if constexpr (!Results<Result>::are_valid) {
-      return Invalid{};
+      return Failed<Result>{};
     } else if constexpr (!Results<Result>::are_operands) {
       return reject<mistake::Result<given_type<Result>>>();
     } else if constexpr (mixes_precision<T, typename Results<Result>::Element>) {
@@ -204,7 +214,7 @@ template <class F, class... Arguments>
 using TraceOf = decltype(checked_trace<std::remove_cvref_t<F>, Placeholder<std::remove_cvref_t<Arguments>>...>());
 
 template <class X>
-concept Valid = !std::is_same_v<X, Invalid>;
+concept Valid = !std::is_base_of_v<Invalid, X>;
 
 }  // namespace detail
 }  // namespace constgrad

@@ -3,6 +3,7 @@
 // `F` is a module, or the type of a lambda. `X...` are the types of its arguments.
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <type_traits>
 
@@ -48,8 +49,8 @@ struct Answers {
   using Shape = typename Trace::Shape;
   static constexpr std::size_t multiply_adds = Program<Trace>::plan.multiply_adds;
 };
-template <>
-struct Answers<Invalid> {
+template <std::derived_from<Invalid> Trace>
+struct Answers<Trace> {
   using Shape = constgrad::Shape<>;
   static constexpr std::size_t multiply_adds = 0;
 };
