@@ -28,6 +28,16 @@ CONSTGRAD_INLINE Pack poison_of(const T* x, Pack poison) {
   return poison;
 }
 
+// A large model has many tensors of a few sizes, so their loops are compiled once for each size.
+template <std::size_t Count, class Pack, class T>
+CONSTGRAD_OUTLINE Pack poison_of_large(const T* x, Pack poison) {
+  return poison_of<Count>(x, poison);
+}
+
+/// Whether a model has so many tensors that a loop inlined for each would be slow to compile.
+template <class M>
+inline constexpr bool has_many_tensors = tensor_count<M> > 16;
+
 template <class M, class T>
 CONSTGRAD_INLINE constexpr bool all_finite(const T* const* gradients, T loss) {
   if (std::is_constant_evaluated()) {
@@ -40,7 +50,10 @@ CONSTGRAD_INLINE constexpr bool all_finite(const T* const* gradients, T loss) {
   simd::Pack<T, simd::native_width<T>> poison = loss;
   poison = poison * hidden(decltype(poison)(0));
   for_each_trainable<M>([&]<std::size_t Count>(kernels::Constant<Count>, std::size_t tensor, std::size_t /*offset*/)
-                            CONSTGRAD_LAMBDA { poison = poison_of<Count>(gradients[tensor], poison); });
+                            CONSTGRAD_LAMBDA {
+                              poison = has_many_tensors<M> ? poison_of_large<Count>(gradients[tensor], poison)
+                                                           : poison_of<Count>(gradients[tensor], poison);
+                            });
   return simd::is_finite(simd::fold(poison, kernels::Plus{}));
 }
 
@@ -52,6 +65,11 @@ CONSTGRAD_INLINE constexpr T sum_of_squares(const T* x, T scale) {
   });
 }
 
+template <std::size_t Count, class T>
+CONSTGRAD_OUTLINE constexpr T large_sum_of_squares(const T* x, T scale) {
+  return sum_of_squares<Count>(x, scale);
+}
+
 template <class M, class T>
 CONSTGRAD_INLINE constexpr T norm_of(const T* const* gradients) {
   // Squares overflow long before an exploding gradient does, and that is the case that clipping is for. So a sum that
@@ -59,7 +77,10 @@ CONSTGRAD_INLINE constexpr T norm_of(const T* const* gradients) {
   for (T scale = 1;; scale = static_cast<T>(sizeof(T) == 4 ? 0x1p-80 : 0x1p-540)) {
     T total = 0;
     for_each_trainable<M>([&]<std::size_t Count>(kernels::Constant<Count>, std::size_t tensor, std::size_t /*offset*/)
-                              CONSTGRAD_LAMBDA { total += sum_of_squares<Count>(gradients[tensor], scale); });
+                              CONSTGRAD_LAMBDA {
+                                total += has_many_tensors<M> ? large_sum_of_squares<Count>(gradients[tensor], scale)
+                                                             : sum_of_squares<Count>(gradients[tensor], scale);
+                              });
     if (simd::is_finite(total) || scale != 1) return square_root(simd::Pack<T, 1>(total)).raw / scale;
   }
 }

@@ -90,7 +90,7 @@ class Optimizer {
       detail::for_each_trainable<M>(
           [&]<std::size_t Count>(kernels::Constant<Count>, std::size_t tensor, std::size_t offset) CONSTGRAD_LAMBDA {
             value_type* const state = moments_ + (Rule::moments * offset);
-            if constexpr (Count <= 64) {
+            if constexpr (Count <= 64 && !detail::has_many_tensors<M>) {
               detail::update_tensor<Count, Moments>(update, weights[tensor], gradients[tensor], state);
             } else {
               detail::update_large_tensor<Count, Moments>(update, weights[tensor], gradients[tensor], state);
