@@ -6,7 +6,7 @@
 #include "common/oscillator.hpp"
 #include "constgrad/constgrad.hpp"
 #include "constgrad/io/safetensors.hpp"
-#include "harness.hpp"
+#include "harness/entry.hpp"
 
 namespace {
 
@@ -32,7 +32,7 @@ struct Drawn {
 /// Each Jacobian's sum moves the next input.
 template <std::size_t In, std::size_t... Widths>
 struct Jacobian : Drawn<typename cg::MLP<In, Widths...>::template with<cg::Tanh>, 8, In> {
-  static constexpr const char* python_problem = "jacobian";
+  static constexpr const char* kind = "jacobian";
   float last = 0;
 
   double iterate(std::size_t i) {
@@ -42,7 +42,7 @@ struct Jacobian : Drawn<typename cg::MLP<In, Widths...>::template with<cg::Tanh>
 };
 
 struct Physics : Drawn<example::Oscillator, 8, 64, 1> {
-  static constexpr const char* python_problem = "physics";
+  static constexpr const char* kind = "physics";
   cg::Adam<example::Oscillator> optimizer;
 
   double iterate(std::size_t i) {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "constgrad/constgrad.hpp"
-#include "harness.hpp"
+#include "harness/entry.hpp"
 
 namespace {
 

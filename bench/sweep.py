@@ -1,21 +1,23 @@
 """Times seeded random MLPs against Eigen by hand, for training and for one-sample inference."""
 
 import argparse
+import hashlib
+import itertools
+import json
 import os
 import random
-import re
 import statistics
 import subprocess
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 BENCH = Path(__file__).resolve().parent
+BUILD = BENCH.parent / "build" / "sweep"
+TARGETS = {"AVX2": "-march=x86-64-v3", "native": "-march=native"}
 
 
-def draw_workloads(seed: int, count: int) -> list[str]:
+def draw_workloads(generator: random.Random, count: int) -> str:
     """Widths up to 512 and batches up to 256, each uniform in its logarithm."""
-    generator = random.Random(seed)
     workloads = []
     for _ in range(count):
         depth = generator.randint(3, 4)
@@ -25,40 +27,65 @@ def draw_workloads(seed: int, count: int) -> list[str]:
         task = generator.choice(["regress_by_sgd", "regress", "classify"])
         workloads.append(f"Mlp<{number},Task::{task},{batch},{widths}>")
         workloads.append(f"Mlp<{number},Task::infer,1,{widths}>")
-    return workloads
+    return ",".join(workloads)
 
 
-def build(command: list[str], folder: Path) -> Path:
-    sources = ["mlp/eigen.cpp", "mlp/constgrad.cpp", "main.cpp"]
-    objects = [folder / f"{i}.o" for i in range(len(sources))]
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        jobs = [[*command, "-c", BENCH / s, "-o", o] for s, o in zip(sources, objects, strict=True)]
-        list(pool.map(subprocess.check_call, jobs))
-    subprocess.check_call([command[0], *objects, "-lbenchmark", "-o", folder / "sweep"])
-    return folder / "sweep"
+def compiled(command: list[str], source: str) -> Path:
+    """The object file, which is kept for as long as the preprocessed source stays the same."""
+    command = [*command, "-std=c++20", "-DNDEBUG", "-w", f"-I{BENCH}", f"-I{BENCH.parent}/include"]
+    command += subprocess.check_output(["pkg-config", "--cflags", "eigen3"], text=True).split()
+    command += ['-DBENCH_UNIT=""', str(BENCH / source)]
+    text = subprocess.check_output([*command, "-E", "-P"]) + repr(command).encode()
+    path = BUILD / f"{hashlib.sha256(text).hexdigest()}.o"
+    if not path.exists():
+        subprocess.check_call([*command, "-c", "-o", path])
+    return path
+
+
+def time_build(objects: list[Path]) -> list[tuple[str, float]]:
+    """Each workload, with Eigen's time over ours."""
+    subprocess.check_call(["g++", *objects, "-lbenchmark", "-o", BUILD / "sweep"])
+    subprocess.check_call([BUILD / "sweep", "--benchmark_min_time=0.02"], stdout=subprocess.DEVNULL)
+    results = json.loads((BUILD / "sweep.json").read_text())
+    times = {(row["workload"], row["contender"]): row["nanoseconds"] for row in results}
+    ours = {name: time for (name, contender), time in times.items() if contender == "constgrad"}
+    return [(name, times[name, "Eigen by hand"] / time) for name, time in ours.items()]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--count", type=int, default=4, help="of architectures")
-    parser.add_argument("--compiler", default="g++")
-    parser.add_argument("--flags", default="-O2 -march=native")
+    parser.add_argument("--count", type=int, default=3, help="of architectures for each build")
+    parser.add_argument("--compilers", nargs="+", default=["g++", "clang++-19"])
+    parser.add_argument("--levels", nargs="+", default=["2", "3"], help="of optimisation")
+    parser.add_argument("--targets", nargs="+", default=list(TARGETS), choices=TARGETS)
     given = parser.parse_args()
+    BUILD.mkdir(parents=True, exist_ok=True)
 
-    command = [given.compiler, "-std=c++20", "-DNDEBUG", "-w", *given.flags.split()]
-    command += [f"-I{BENCH}", f"-I{BENCH.parent / 'include'}", f'-DBENCH_PEERS="{BENCH}/peers"']
-    command += subprocess.check_output(["pkg-config", "--cflags", "eigen3"], text=True).split()
-    command.append("-DBENCH_WORKLOADS=" + ",".join(draw_workloads(given.seed, given.count)))
-    with tempfile.TemporaryDirectory() as folder:
-        program = build(command, Path(folder))
-        run = subprocess.run([program], env={"PYTHON": "true"}, text=True, stdout=subprocess.PIPE)
-    print(run.stdout)
-    for task in ("train", "infer"):
-        found = re.findall(rf"^{task} .*\n.* ([0-9.]+)x", run.stdout, re.MULTILINE)
-        ratios = [float(ratio) for ratio in found]
-        print(f"{task}: worst {min(ratios):.2f}x, mean {statistics.geometric_mean(ratios):.2f}x")
-    raise SystemExit(run.returncode)
+    builds = {}
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        harness = ["g++", "-O2", "-march=native", '-DBENCH_PEERS=""']
+        shared = [
+            pool.submit(compiled, harness, f"harness/{name}.cpp")
+            for name in ("main", "footprint", "peak")
+        ]
+        for compiler, level, target in itertools.product(
+            given.compilers, given.levels, given.targets
+        ):
+            name = f"{compiler} -O{level} {target}"
+            workloads = draw_workloads(random.Random(f"{given.seed} {name}"), given.count)
+            command = [compiler, f"-O{level}", TARGETS[target], f"-DBENCH_WORKLOADS={workloads}"]
+            sources = ["mlp/eigen.cpp", "mlp/constgrad.cpp"]
+            builds[name] = [*shared, *(pool.submit(compiled, command, s) for s in sources)]
+
+    ratios: dict[str, list[float]] = {"train": [], "infer": []}
+    for name, objects in builds.items():
+        for workload, ratio in time_build([future.result() for future in objects]):
+            print(f"{name:24} {workload:58} {ratio:6.2f}x", flush=True)
+            ratios[workload.split()[0]].append(ratio)
+    for task, found in ratios.items():
+        mean = statistics.geometric_mean(found)
+        print(f"{task}: {len(found)} points, worst {min(found):.2f}x, geometric mean {mean:.2f}x")
 
 
 if __name__ == "__main__":

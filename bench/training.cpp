@@ -1,4 +1,4 @@
-// `fit` and `predict` beside bare loops, and `load` beside a plain read.
+// `fit` and `predict` beside bare loops.
 #include <algorithm>
 #include <cstddef>
 #include <filesystem>
@@ -9,9 +9,10 @@
 
 #include "constgrad/constgrad.hpp"
 #include "constgrad/io/safetensors.hpp"
+#include "constgrad/parallel/threads.hpp"
 #include "constgrad/train/fit.hpp"
 #include "constgrad/train/predict.hpp"
-#include "harness.hpp"
+#include "harness/entry.hpp"
 
 namespace {
 
@@ -37,6 +38,8 @@ struct Images {
 
 template <std::size_t Rows>
 struct Fit : Images<Rows> {
+  static constexpr std::size_t checked_iterations = 2;
+
   double iterate(std::size_t i) {
     const cg::Dataset data{cg::rows<784>(this->pixels), cg::rows<>(this->labels)};
     return cg::fit<32>(loss, this->net, this->optimizer, data, {.epochs = 1, .seed = i, .progress = nullptr})
@@ -65,64 +68,51 @@ struct BareLoop : Images<Rows> {
   }
 };
 
-template <bool Batched>
-struct Predict : Images<1000> {
-  std::vector<float> scores = std::vector<float>(10000);
+enum class Predicting : unsigned char { in_batches, on_threads, row_by_row };
+
+template <std::size_t Rows, Predicting How>
+struct Predict : Images<Rows> {
+  using Net = typename Images<Rows>::Net;
+  static constexpr const char* kind = "predict";
+  static constexpr std::size_t checked_iterations = 1;
+  static constexpr double multiply_adds = Rows * cg::multiply_adds<Net, cg::Shape<784>>;
+  std::vector<float> scores = std::vector<float>(10 * Rows);
+  cg::Threads threads{2};
+
+  struct Saved {
+    BOOST_HANA_DEFINE_STRUCT(Saved, (Net, model), (cg::Buffer<float, 1, Rows, 784>, x));
+  };
+  void save(const std::filesystem::path& path) const {
+    const auto saved = std::make_unique<Saved>();
+    saved->model = this->net;
+    std::ranges::copy(this->pixels, saved->x.storage().begin());
+    cg::save(*saved, path);
+  }
 
   double iterate(std::size_t /*i*/) {
-    if (Batched) cg::predict(net, cg::rows<784>(pixels), scores);
-    for (std::size_t row = 0; !Batched && row < 1000; ++row)
-      std::copy_n(net(cg::view<784>(&pixels[row * 784])).data(), 10, &scores[row * 10]);
+    if (How == Predicting::in_batches) cg::predict(this->net, cg::rows<784>(this->pixels), scores);
+    if (How == Predicting::on_threads) cg::predict(threads, this->net, cg::rows<784>(this->pixels), scores);
+    for (std::size_t row = 0; How == Predicting::row_by_row && row < Rows; ++row)
+      std::copy_n(this->net(cg::view<784>(&this->pixels[row * 784])).data(), 10, &scores[row * 10]);
     return static_cast<double>(scores.back());
-  }
-};
-
-struct WeightsFile {
-  using Net = cg::MLP<2500, 5000, 2500>;
-  std::filesystem::path path = std::filesystem::temp_directory_path() / ("constgrad-bench-" + std::to_string(getpid()));
-  std::unique_ptr<Net> net = std::make_unique<Net>();
-
-  WeightsFile() {
-    cg::initialize(*net, 1);
-    cg::save(*net, path);
-  }
-  ~WeightsFile() { std::filesystem::remove(path); }
-
-  static WeightsFile& shared() {
-    static WeightsFile file;
-    return file;
-  }
-};
-
-struct Load {
-  WeightsFile& file = WeightsFile::shared();
-  double iterate(std::size_t /*i*/) {
-    cg::load(*file.net, file.path);
-    return static_cast<double>(file.net->layer<2>().bias(2499));
-  }
-};
-
-struct Read {
-  WeightsFile& file = WeightsFile::shared();
-  double iterate(std::size_t /*i*/) {
-    const std::size_t size = std::filesystem::file_size(file.path);
-    const auto numbers = std::make_unique_for_overwrite<float[]>(size / 4);
-    std::ifstream(file.path, std::ios::binary)
-        .read(reinterpret_cast<char*>(numbers.get()), static_cast<std::streamsize>(size));
-    return static_cast<double>(numbers[(size / 4) - 1]);
   }
 };
 
 template <std::size_t Rows>
 bool enter_fit() {
   const std::string workload = "fit 784-16-16-10, an epoch of " + std::to_string(Rows) + " rows";
-  return bench::enter<Fit<Rows>>(workload, bench::ours, 2) && bench::enter<BareLoop<Rows>>(workload, "bare loop");
+  return bench::enter<Fit<Rows>>(workload, bench::ours) &&
+         bench::enter<BareLoop<Rows>>(workload, "constgrad, bare loop");
 }
 
-const bool entered = enter_fit<1600>() && enter_fit<60000>() &&
-                     bench::enter<Predict<true>>("predict 784-16-16-10, 1000 rows", bench::ours) &&
-                     bench::enter<Predict<false>>("predict 784-16-16-10, 1000 rows", "row by row") &&
-                     bench::enter<Load>("load 100 MB of weights", bench::ours, 1) &&
-                     bench::enter<Read>("load 100 MB of weights", "read the file");
+template <std::size_t Rows>
+bool enter_predict() {
+  const std::string workload = "predict 784-16-16-10, " + std::to_string(Rows) + " rows";
+  return bench::enter<Predict<Rows, Predicting::in_batches>>(workload, bench::ours) &&
+         bench::enter<Predict<Rows, Predicting::on_threads>>(workload, "constgrad, Threads(2)") &&
+         bench::enter<Predict<Rows, Predicting::row_by_row>>(workload, "constgrad, row by row");
+}
+
+const bool entered = enter_fit<1600>() && enter_fit<60000>() && enter_predict<1000>() && enter_predict<10000>();
 
 }  // namespace

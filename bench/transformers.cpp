@@ -4,25 +4,30 @@
 
 #include "constgrad/constgrad.hpp"
 #include "constgrad/io/safetensors.hpp"
-#include "harness.hpp"
+#include "constgrad/parallel/threads.hpp"
+#include "harness/entry.hpp"
 
 namespace {
 
 namespace cg = constgrad;
 
 using Gpt = cg::GPT<27, 16, 64, 4, 4>;
+using Tokens = cg::Tensor<int, 32, 16>;
 constexpr auto loss = [](const auto& net, auto x, auto y) { return cg::cross_entropy(net(x), y); };
 
 struct Problem {
   BOOST_HANA_DEFINE_STRUCT(Problem, (Gpt, model), (cg::Buffer<float, 8, 32, 17>, tokens));
 };
 
+/// `Memory` is a workspace, or a team.
+template <class Memory>
 struct Training {
-  static constexpr const char* python_problem = "gpt";
-  using Tokens = cg::Tensor<int, 32, 16>;
+  static constexpr const char* kind = "gpt";
+  static constexpr std::size_t checked_iterations = 20;
+  static constexpr double multiply_adds = 3 * cg::multiply_adds<Gpt, Tokens>;
   Problem problem;
   cg::AdamW<Gpt> optimizer;
-  cg::TrainingWorkspace<decltype(loss), Gpt, Tokens, Tokens> workspace;
+  Memory memory;
 
   Training() {
     cg::initialize(problem, 1);
@@ -33,18 +38,22 @@ struct Training {
 
   double iterate(std::size_t i) {
     const cg::Tensor<int, 32, 17> rows(cg::view<32, 17>(&problem.tokens(i % 8, 0, 0)));
-    return static_cast<double>(cg::train_step(workspace, loss, problem.model, optimizer, cg::slice<1, 0, 16>(rows),
-                                              cg::slice<1, 1, 17>(rows)));
+    return static_cast<double>(
+        cg::train_step(memory, loss, problem.model, optimizer, cg::slice<1, 0, 16>(rows), cg::slice<1, 1, 17>(rows)));
   }
 };
 
 template <bool Cached>
 struct Generation {
-  Gpt model;
+  static constexpr const char* kind = "generate";
+  static constexpr std::size_t checked_iterations = 12;
+  Problem problem;
+  Gpt& model = problem.model;
   cg::Decoder<Gpt> decoder{model};
   cg::Tensor<int, 16> tokens;
 
   Generation() { cg::initialize(model, 1); }
+  void save(const std::filesystem::path& path) const { cg::save(problem, path); }
 
   double iterate(std::size_t i) {
     const std::size_t at = i % 16;
@@ -60,8 +69,17 @@ struct Generation {
   }
 };
 
-const bool entered = bench::enter<Training>("train GPT, 204,544 parameters, AdamW, batch 32", bench::ours, 20) &&
-                     bench::enter<Generation<true>>("generate a token with that GPT", bench::ours) &&
-                     bench::enter<Generation<false>>("generate a token with that GPT", "without the cache");
+template <std::size_t Count>
+struct SomeThreads : cg::Threads {
+  SomeThreads() : Threads(Count) {}
+};
+
+const std::string step = "train GPT, 204,544 parameters, AdamW, batch 32";
+const bool entered =
+    bench::enter<Training<cg::TrainingWorkspace<decltype(loss), Gpt, Tokens, Tokens>>>(step, bench::ours) &&
+    bench::enter<Training<SomeThreads<1>>>(step, "constgrad, Threads(1)") &&
+    bench::enter<Training<SomeThreads<2>>>(step, "constgrad, Threads(2)") &&
+    bench::enter<Generation<true>>("generate a token with that GPT", bench::ours) &&
+    bench::enter<Generation<false>>("generate a token with that GPT", "constgrad, no cache");
 
 }  // namespace

@@ -1,7 +1,6 @@
 // Learns to make up names, one letter at a time.
 #include <CLI/CLI.hpp>
 #include <constgrad/constgrad.hpp>
-#include <constgrad/io/checkpoint.hpp>
 #include <constgrad/train/progress.hpp>
 #include <iostream>
 #include <memory>
@@ -11,6 +10,7 @@
 #include "common/name_list.hpp"
 #include "common/packing.hpp"
 #include "common/program.hpp"
+#include "common/team.hpp"
 
 namespace cg = constgrad;
 using example::NameList;
@@ -84,8 +84,8 @@ class Trainer {
   };
 
  public:
-  Trainer(const Settings& settings, NameList list, float rate)
-      : settings_(settings), list_(std::move(list)), rate_(rate), random_{settings.seed} {
+  Trainer(example::Team& team, const Settings& settings, NameList list, float rate)
+      : team_(team), settings_(settings), list_(std::move(list)), rate_(rate), random_{settings.seed} {
     cg::Random{}.shuffle(list_.names);
     const std::size_t held_out = std::clamp<std::size_t>(list_.names.size() / 10, 1, 1000);
     test_ = std::span(list_.names).first(held_out);
@@ -93,26 +93,26 @@ class Trainer {
     cg::initialize(saved_, settings.seed);
     for (std::size_t i = 1; i < list_.alphabet.words().size(); ++i)
       saved_.alphabet(i) = static_cast<float>(utf8::utf8to32(list_.alphabet.words()[i])[0]);
-    if (!std::filesystem::exists(settings.checkpoint)) return;
     const auto alphabet = saved_.alphabet.tensor();
-    cg::load_checkpoint(saved_, optimizer_, random_, settings.checkpoint);
+    cg::resume(team, saved_, optimizer_, random_, settings.checkpoint);
     if (saved_.alphabet.tensor() != alphabet)
       throw std::runtime_error(settings.checkpoint.string() + ": it was trained on another file");
   }
 
   void train() {
     const cg::schedule::Cosine schedule{settings_.steps, settings_.steps / 50, 0.01};
-    cg::Progress progress(settings_.steps, "steps", stderr, optimizer_.steps());
+    cg::Progress progress(settings_.steps, "steps", example::console(team_), optimizer_.steps());
+    example::Watchdog watched;
     for (std::uint64_t step = optimizer_.steps() + 1; step <= settings_.steps; ++step) {
       optimizer_.options.learning_rate = rate_ * static_cast<float>(schedule(step - 1));
       const Batch batch = draw();
       const cg::DropoutKey key = settings_.dropout ? cg::dropout_key(random_) : cg::DropoutKey{};
-      progress.advance(
-          1, cg::train_step(workspace_, Loss{}, saved_, optimizer_, batch.inputs, batch.targets, batch.segments, key));
-      if (step % 500 != 0 && step != settings_.steps) continue;
+      progress.advance(1, watched(cg::train_step(team_, Loss{}, saved_, optimizer_, batch.inputs, batch.targets,
+                                                 batch.segments, key)));
+      if (team_.rank() > 0 || (step % 500 != 0 && step != settings_.steps)) continue;
       progress.print("step " + std::to_string(step) + "  test loss " + std::to_string(test_loss()) + "  " +
                      std::to_string(progress.seconds()) + " s");
-      if (!settings_.checkpoint.empty()) cg::save_checkpoint(saved_, optimizer_, random_, settings_.checkpoint);
+      if (!settings_.checkpoint.empty()) cg::save_checkpoint(team_, saved_, optimizer_, random_, settings_.checkpoint);
     }
   }
 
@@ -163,6 +163,7 @@ class Trainer {
     return total / count;
   }
 
+  example::Team& team_;
   const Settings& settings_;
   NameList list_;
   std::span<const Tokens> test_;
@@ -171,17 +172,20 @@ class Trainer {
   cg::Random random_;
   Saved saved_;
   cg::AdamW<Saved> optimizer_{{.beta2 = 0.99F, .weight_decay = std::is_same_v<Model, Bigram> ? 0 : 0.1F}};
-  cg::TrainingWorkspace<Loss, Saved, Batch::Grid, Batch::Grid, Batch::Grid, cg::DropoutKey> workspace_;
+  cg::InferenceWorkspace<Loss, Saved, Batch::Grid, Batch::Grid, Batch::Grid, cg::DropoutKey> workspace_;
 };
 
 template <class Model>
 void run(const Settings& settings, float rate) {
   NameList list(settings.file, symbols, context - 1, settings.skip_unfit);
-  std::cerr << list.names.size() << " names, " << list.skipped << " lines skipped, "
-            << cg::parameter_count<Model> << " parameters\n";
-  const auto trainer = std::make_unique<Trainer<Model>>(settings, std::move(list), rate);
+  example::Team team;
+  if (team.rank() == 0) {
+    std::cerr << list.names.size() << " names, " << list.skipped << " lines skipped, "
+              << cg::parameter_count<Model> << " parameters\n";
+  }
+  const auto trainer = std::make_unique<Trainer<Model>>(team, settings, std::move(list), rate);
   trainer->train();
-  trainer->sample();
+  if (team.rank() == 0) trainer->sample();
 }
 
 int main(int argc, char** argv) {

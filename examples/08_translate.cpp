@@ -1,7 +1,6 @@
 // Trains an encoder-decoder transformer on two parallel text files, and translates with it.
 #include <CLI/CLI.hpp>
 #include <constgrad/constgrad.hpp>
-#include <constgrad/io/checkpoint.hpp>
 #include <constgrad/train/progress.hpp>
 #include <deque>
 #include <iostream>
@@ -10,6 +9,7 @@
 
 #include "common/packing.hpp"
 #include "common/program.hpp"
+#include "common/team.hpp"
 #include "common/text.hpp"
 #include "common/vocabulary.hpp"
 
@@ -27,8 +27,8 @@ using Model = cg::Translator<source_words, target_words, context, 128, 4, 256, 3
 const Words reserved{"<unk>", "<s>", "</s>"};
 enum Reserved : int { unknown, start, end };  // NOLINT(performance-enum-size): these are tokens.
 
-// Sentences are packed into rows, so a batch holds about 64 of 13 words, and hardly any padding.
-constexpr std::size_t rows = 7;
+// Sentences are packed into rows, so a batch holds about 74 of 13 words, and hardly any padding.
+constexpr std::size_t rows = 8;
 using Side = example::Packed<rows, 128>;
 
 constexpr auto loss = [](const auto& model, auto source, auto source_segments, auto inputs, auto segments, auto targets,
@@ -52,16 +52,16 @@ Vocabulary read_vocabulary(const fs::path& path) {
 
 /// Encodes one side of the corpus. Its vocabulary is saved beside the model, or must equal the one that is there.
 std::vector<Tokens> encode(const std::vector<example::Line>& lines, const fs::path& file, std::size_t size,
-                           const fs::path& saved) {
+                           const fs::path& saved, bool keeps_files) {
   std::vector<Words> sentences;
   for (const example::Line& line : lines)
     check_length(sentences.emplace_back(example::words_of(line.text)), file.string(), line.number);
   const Vocabulary vocabulary = Vocabulary::commonest(sentences, reserved, size);
-  if (!fs::exists(saved.parent_path() / "model.safetensors")) {
+  if (keeps_files && !fs::exists(saved.parent_path() / "model.safetensors")) {
     example::Tokens all(vocabulary.words().size());
     std::iota(all.begin(), all.end(), 0);
     cg::write_atomically(saved, vocabulary.decode(all, "\n") + "\n");
-  } else if (read_vocabulary(saved).words() != vocabulary.words()) {
+  } else if (keeps_files && read_vocabulary(saved).words() != vocabulary.words()) {
     throw std::runtime_error(saved.parent_path().string() + " holds a model of other text. Choose another folder");
   }
   std::vector<Tokens> encoded;
@@ -71,13 +71,11 @@ std::vector<Tokens> encode(const std::vector<example::Line>& lines, const fs::pa
 }
 
 struct Training {
+  example::Team team;
   std::vector<Tokens> sources;
   std::vector<Tokens> targets;
   Model model;
   cg::Adam<Model> optimizer{{.beta2 = 0.98F}};
-  cg::TrainingWorkspace<decltype(loss), Model, Side::Grid, Side::Grid, Side::Grid, Side::Grid, Side::Grid,
-                        cg::DropoutKey>
-      workspace;
 
   /// Fills each row from the front of the queue, looking a little way ahead for sentences that fit its last gap.
   std::pair<Side, Side> take_batch(std::deque<std::size_t>& queue) const {
@@ -101,10 +99,11 @@ struct Training {
   void run(std::size_t epochs, std::uint64_t seed, const fs::path& checkpoint) {
     cg::Random random{seed};
     cg::initialize(model, seed);
-    if (fs::exists(checkpoint)) cg::load_checkpoint(model, optimizer, random, checkpoint);
+    cg::resume(team, model, optimizer, random, checkpoint);
     const std::size_t total = epochs * sources.size();
     const cg::schedule::Linear schedule{total, std::min(std::size_t{400} * 64, total / 10)};
-    cg::Progress progress(total, "sentences");
+    cg::Progress progress(total, "sentences", example::console(team));
+    example::Watchdog watched;
     std::uint64_t steps_to_skip = optimizer.steps() + optimizer.skipped_steps();
     for (std::size_t epoch = 0; epoch < epochs; ++epoch) {
       std::deque<std::size_t> queue(sources.size());
@@ -122,14 +121,14 @@ struct Training {
         }
         optimizer.options.learning_rate =
             2e-3F * static_cast<float>(schedule(((epoch + 1) * sources.size()) - ((left + queue.size() + 1) / 2)));
-        const float value = cg::train_step(workspace, loss, model, optimizer, from.inputs, from.segments, to.inputs,
-                                           to.segments, to.targets, cg::dropout_key(random));
+        const float value = watched(cg::train_step(team, loss, model, optimizer, from.inputs, from.segments, to.inputs,
+                                                   to.segments, to.targets, cg::dropout_key(random)));
         sum += value;
         ++steps;
         progress.advance(left - queue.size(), value);
       }
       if (steps == 0) continue;
-      cg::save_checkpoint(model, optimizer, random, checkpoint);
+      cg::save_checkpoint(team, model, optimizer, random, checkpoint);
       progress.print("epoch " + std::to_string(epoch + 1) + "  loss " + std::to_string(sum / steps) + "  " +
                      std::to_string(optimizer.steps()) + " steps  " + std::to_string(progress.seconds()) + " s");
     }
@@ -189,10 +188,11 @@ int main(int argc, char** argv) {
   return example::run(app, argc, argv, [&] {
     if (files.empty()) return translate(folder, !greedy);
     const auto [sources, targets] = example::read_parallel(files[0], files[1]);
-    fs::create_directories(folder);
     const auto training = std::make_unique<Training>();
-    training->sources = encode(sources, files[0], source_words, folder / "source.txt");
-    training->targets = encode(targets, files[1], target_words, folder / "target.txt");
+    const bool first = training->team.rank() == 0;
+    if (first) fs::create_directories(folder);
+    training->sources = encode(sources, files[0], source_words, folder / "source.txt", first);
+    training->targets = encode(targets, files[1], target_words, folder / "target.txt", first);
     training->run(epochs, seed, folder / "model.safetensors");
   });
 }

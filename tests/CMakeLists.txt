@@ -1,5 +1,4 @@
 find_package(Catch2 REQUIRED)
-find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 
@@ -10,8 +9,8 @@ target_compile_definitions(test_support PUBLIC CONSTGRAD_CATCH_VERSION=${Catch2_
 if(CMAKE_CXX_FLAGS MATCHES "sanitize=address")
   target_compile_definitions(test_support PRIVATE CONSTGRAD_SANITIZED)
 endif()
-target_link_libraries(test_support PUBLIC constgrad::constgrad constgrad_warnings nlohmann_json::nlohmann_json
-                                          Threads::Threads ZLIB::ZLIB)
+target_link_libraries(test_support PUBLIC constgrad::constgrad constgrad_warnings constgrad::io
+                                          constgrad::threads Threads::Threads ZLIB::ZLIB)
 if(Catch2_VERSION_MAJOR EQUAL 2)
   target_sources(test_support PRIVATE support/main.cpp)
   set_source_files_properties(support/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
@@ -23,7 +22,7 @@ endif()
 add_executable(export_for_pytorch pytorch/export_for_pytorch.cpp)
 target_include_directories(export_for_pytorch PRIVATE .)
 target_compile_options(export_for_pytorch PRIVATE -O0)
-target_link_libraries(export_for_pytorch PRIVATE constgrad::constgrad constgrad_warnings nlohmann_json::nlohmann_json)
+target_link_libraries(export_for_pytorch PRIVATE constgrad::constgrad constgrad_warnings constgrad::io)
 add_custom_command(OUTPUT exported.hpp edges.hpp COMMAND export_for_pytorch ${CMAKE_CURRENT_BINARY_DIR} DEPENDS export_for_pytorch)
 add_custom_target(exported_headers DEPENDS exported.hpp)
 
@@ -49,7 +48,7 @@ add_test(NAME platforms/smoke COMMAND smoke)
 if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
   add_executable(load_fuzzer EXCLUDE_FROM_ALL fuzz/load_fuzzer.cpp)
   target_compile_options(load_fuzzer PRIVATE -O1 -fsanitize=fuzzer)
-  target_link_libraries(load_fuzzer PRIVATE constgrad::constgrad nlohmann_json::nlohmann_json -fsanitize=fuzzer)
+  target_link_libraries(load_fuzzer PRIVATE constgrad::constgrad constgrad::io -fsanitize=fuzzer)
 endif()
 
 # What the compiler says does not depend on the sanitizers.

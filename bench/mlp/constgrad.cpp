@@ -5,7 +5,6 @@
 #include <string_view>
 #include <type_traits>
 
-#include "constgrad/io/safetensors.hpp"
 #include "mlp/workloads.hpp"
 
 namespace {
@@ -22,6 +21,7 @@ struct Network {
   using Hidden = std::conditional_t<Problem::task == Task::classify, cg::ReLU, cg::Tanh>;
   using Net = typename Problem::template As<cg::MLP>::template with<Hidden>::template as<T>;
 
+  static constexpr double multiply_adds = Problem::multiply_adds();
   Problem problem;
   Net net;
 
@@ -52,24 +52,6 @@ struct Training : Network<Problem> {
   static constexpr std::size_t batch = Problem::batch;
   std::conditional_t<Problem::task == Task::regress_by_sgd, cg::SGD<Net>, cg::Adam<Net>> optimizer{
       {.learning_rate = Problem::rate}};
-
-  static constexpr const char* python_problem = Problem::task == Task::classify  ? "classify"
-                                                : Problem::task == Task::regress ? "regress"
-                                                                                 : "regress_by_sgd";
-  struct Saved {
-    template <std::size_t... Sizes>
-    using Data = cg::Buffer<typename Problem::Number, Problem::batches, batch, Sizes...>;
-    BOOST_HANA_DEFINE_STRUCT(Saved, (Net, model), (Data<Problem::inputs>, x), (Data<Problem::outputs>, y),
-                             (Data<>, labels));
-  };
-  void save(const std::filesystem::path& path) const {
-    const auto saved = std::make_unique<Saved>();
-    saved->model = this->net;
-    std::copy(this->problem.x.begin(), this->problem.x.end(), saved->x.storage().begin());
-    std::copy(this->problem.y.begin(), this->problem.y.end(), saved->y.storage().begin());
-    std::copy(this->problem.labels.begin(), this->problem.labels.end(), saved->labels.storage().begin());
-    cg::save(*saved, path);
-  }
 
   double iterate(std::size_t i) {
     const std::size_t row = i % Problem::batches * batch;

@@ -11,9 +11,14 @@ namespace {
 
 using bench::Task;
 
+/// Eigen blocks a product for the caches only if its sizes are dynamic, so a large matrix has those.
+constexpr int extent(std::size_t size, std::size_t other) {
+  return size * other > 32768 ? Eigen::Dynamic : static_cast<int>(size);
+}
+
 /// Samples are columns.
 template <class Problem, std::size_t Rows, std::size_t Columns = Problem::batch>
-using Matrix = Eigen::Matrix<typename Problem::Number, static_cast<int>(Rows), static_cast<int>(Columns)>;
+using Matrix = Eigen::Matrix<typename Problem::Number, extent(Rows, Columns), extent(Columns, Rows)>;
 
 template <class Problem, std::size_t Rows, std::size_t Columns>
 struct Trained {
@@ -21,8 +26,8 @@ struct Trained {
   using Numbers = Matrix<Problem, Rows, Columns>;
   Numbers value;
   Numbers gradient;
-  Numbers mean = Numbers::Zero();
-  Numbers square = Numbers::Zero();
+  Numbers mean = Numbers::Zero(Rows, Columns);
+  Numbers square = Numbers::Zero(Rows, Columns);
 
   void update(T rate, T epsilon) {
     if constexpr (Problem::task == Task::regress_by_sgd) {
@@ -50,7 +55,7 @@ struct Layers {
   std::conditional_t<last, const Problem&, Layers<Problem, Index + 1>> rest;
 
   explicit Layers(const Problem& problem) : rest(problem) {
-    weight.value = Matrix<Problem, inputs, outputs>::Map(problem.weights[Index].data()).transpose();
+    weight.value = Matrix<Problem, inputs, outputs>::Map(problem.weights[Index].data(), inputs, outputs).transpose();
     bias.value = Matrix<Problem, outputs, 1>::Map(problem.biases[Index].data());
   }
 
@@ -97,12 +102,12 @@ struct ByHand {
   using Inputs = Matrix<Problem, Problem::inputs>;
   Problem problem;
   Layers<Problem> layers{problem};
-  Inputs fed_back = Inputs::Map(problem.x.data());
+  Inputs fed_back = Inputs::Map(problem.x.data(), Problem::inputs, Problem::batch);
   T decays[2]{1, 1};
 
   double iterate(std::size_t i) {
     const std::size_t row = i % Problem::batches * Problem::batch;
-    const auto x = Inputs::Map(&problem.x[row * Problem::inputs]);
+    const auto x = Inputs::Map(&problem.x[row * Problem::inputs], Problem::inputs, Problem::batch);
     if constexpr (Problem::task == Task::infer) {
       const T y = layers.forward(fed_back).y(0);
       fed_back = x.array() + y;
@@ -137,7 +142,7 @@ struct ByHand {
       }
       return total / Problem::batch;
     } else {
-      dy = y - Y::Map(&problem.y[row * Problem::outputs]);
+      dy = y - Y::Map(&problem.y[row * Problem::outputs], Problem::outputs, Problem::batch);
       const T value = dy.squaredNorm() / T(Problem::outputs * Problem::batch);
       dy *= T(2) / T(Problem::outputs * Problem::batch);
       return value;

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "constgrad/core/random.hpp"
-#include "harness.hpp"
+#include "harness/entry.hpp"
 
 namespace bench {
 
@@ -57,6 +57,14 @@ struct Mlp {
     for (std::size_t i = 0; i < batches * Batch; ++i) labels.push_back(static_cast<int>(random.below(outputs)));
   }
 
+  /// Training adds two products for each layer, but needs no gradient of the input.
+  static constexpr double multiply_adds() {
+    std::size_t count = 0;
+    for (std::size_t i = 0; i < layers; ++i)
+      count += widths[i] * widths[i + 1] * (Goal == Task::infer ? 1 : i == 0 ? 2 : 3);
+    return static_cast<double>(count * Batch);
+  }
+
   static std::string name() {
     constexpr std::array tails{", tanh", ", tanh, MSE, SGD", ", tanh, MSE, Adam", ", ReLU, CE, Adam"};
     std::string text = Goal == Task::infer ? "infer" : "train";
@@ -75,12 +83,7 @@ static bool enter_all(Workloads<Problems...> /*problems*/, const char* name) {
   return (enter<Contender<Problems>>(Problems::name(), name) && ...);
 }
 
-#if defined(BENCH_WORKLOADS)
+// The build names them, such as Mlp<float, Task::infer, 1, 3, 4, 4, 1>.
 using MlpWorkloads = Workloads<BENCH_WORKLOADS>;
-#else
-using MlpWorkloads = Workloads<Mlp<float, Task::regress_by_sgd, 4, 3, 4, 4, 1>, Mlp<float, Task::infer, 1, 3, 4, 4, 1>,
-                               Mlp<float, Task::infer, 1, 16, 64, 64, 4>, Mlp<float, Task::regress, 64, 16, 64, 64, 4>,
-                               Mlp<float, Task::classify, 32, 784, 16, 16, 10>>;
-#endif
 
 }  // namespace bench

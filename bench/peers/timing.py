@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import statistics
 import sys
 import time
@@ -14,29 +15,63 @@ from safetensors.numpy import load_file
 Arrays = dict[str, Any]
 # Runs so many iterations from the initial weights, and returns the last one's result.
 Runner = Callable[[int], float]
+Contenders = Iterator[tuple[str, Runner]]
+
+
+def seconds(run: Runner, count: int) -> float:
+    start = time.perf_counter()
+    run(count)
+    return time.perf_counter() - start
 
 
 def nanoseconds(run: Runner) -> float:
-    """The median of seven runs that are long enough to hide their start."""
-
-    def seconds(count: int) -> float:
-        start = time.perf_counter()
-        run(count)
-        return time.perf_counter() - start
-
-    count = 8
-    while seconds(count) < 0.15:
+    """The median of seven runs that are long enough to hide their start, less a run of one."""
+    count = 4
+    while seconds(run, count) < 0.1:
         count *= 2
-    return 1e9 * statistics.median(seconds(count) for _ in range(7)) / count
+    start = min(seconds(run, 1) for _ in range(3))
+    return 1e9 * (statistics.median(seconds(run, count + 1) for _ in range(7)) - start) / count
 
 
-def serve(contenders: Callable[[str, Arrays], Iterator[tuple[str, Runner]]]) -> None:
-    """Prints a line of JSON for each contender in each problem of the list named in argv."""
-    for problem in json.loads(Path(sys.argv[1]).read_text()):
-        for name, run in contenders(problem["kind"], load_file(problem["file"])):
-            result = run(problem["checked_iterations"])
-            row = {"workload": problem["workload"], "contender": name, "result": result}
-            print(json.dumps(row | {"nanoseconds": nanoseconds(run)}), flush=True)
+def resident_bytes() -> int:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
+
+
+def serve(contenders: Callable[[str, Arrays], Contenders]) -> None:
+    """Prints a line of JSON for each contender in each problem."""
+    results, sys.stdout = sys.stdout, sys.stderr
+    for problem in json.loads(Path(os.environ["BENCH_PROBLEMS"]).read_text()):
+        arrays = load_file(problem["file"]) if Path(problem["file"]).exists() else {}
+        for name, run in contenders(problem["kind"], arrays):
+            row = {
+                "workload": problem["workload"],
+                "contender": name,
+                "compile_seconds": round(max(0, seconds(run, 2) - seconds(run, 2)), 2),
+                "result": run(problem["checked_iterations"]),
+                "nanoseconds": nanoseconds(run),
+                "bytes": resident_bytes(),
+            }
+            print(json.dumps(row), file=results, flush=True)
+
+
+def repeated(step: Callable[[int, float], float]) -> Runner:
+    """`step(i, last result)` gives the next result."""
+
+    def run(count: int) -> float:
+        last = 0.0
+        for i in range(count):
+            last = step(i, last)
+        return last
+
+    return run
+
+
+def swing(angle: Any, speed: Any, tanh: Callable[[Any], Any]) -> Any:  # noqa: ANN401
+    """The scalar workload, for any number type."""
+    for _ in range(20):
+        speed = speed * 0.98 - tanh(angle) * 0.1
+        angle = angle + speed * 0.1
+    return angle * angle + speed * speed
 
 
 def use_one_core() -> None:

@@ -1,44 +1,42 @@
-"""The GPT's training step in PyTorch, eager and compiled."""
+"""The workloads in PyTorch, eager and compiled."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from typing import Any
 
 import torch
-from timing import Arrays, Runner, serve, use_one_core, with_prefix
+from inference import inference
+from timing import Arrays, Contenders, Runner, serve, use_one_core, with_prefix
 from torch import Tensor
-from torch.nn import functional
+from torch.nn.functional import cross_entropy, mse_loss
+from torch_models import INFERENCE, causal_attention, classifier, gpt_loss, mlp
 
-Weights = dict[str, Tensor]
-
-
-def gpt_loss(p: Weights, tokens: Tensor) -> Tensor:
-    def linear(name: str, x: Tensor) -> Tensor:
-        return functional.linear(x, p[name + "weight"], p[name + "bias"])
-
-    def norm(name: str, x: Tensor) -> Tensor:
-        return functional.layer_norm(x, (64,), p[name + "weight"], p[name + "bias"])
-
-    x = functional.embedding(tokens[:, :-1], p["wte.weight"]) + p["wpe.weight"]
-    for layer in range(4):
-        at = f"transformer.layers.{layer}."
-        packed = linear(at + "self_attn.in_proj_", norm(at + "norm1.", x))
-        q, k, v = packed.view(-1, 16, 3, 4, 16).permute(2, 0, 3, 1, 4)
-        mixed = functional.scaled_dot_product_attention(q, k, v, is_causal=True)
-        x = x + linear(at + "self_attn.out_proj.", mixed.transpose(1, 2).flatten(2))
-        hidden = linear(at + "linear1.", norm(at + "norm2.", x))
-        x = x + linear(at + "linear2.", functional.gelu(hidden, approximate="tanh"))
-    scores = functional.linear(norm("transformer.norm.", x), p["lm_head.weight"])
-    return functional.cross_entropy(scores.flatten(0, 1), tokens[:, 1:].flatten())
+# For each kind of workload: the loss, the arrays that it takes, and the optimizer.
+TRAINING: dict[str, tuple[Callable[..., Tensor], list[str], Any]] = {
+    "regress_by_sgd": (lambda p, x, y: mse_loss(mlp(p, x), y), ["x", "y"], torch.optim.SGD),
+    "regress": (lambda p, x, y: mse_loss(mlp(p, x), y), ["x", "y"], torch.optim.Adam),
+    "classify": (
+        lambda p, x, y: cross_entropy(classifier(p, x), y),
+        ["x", "labels"],
+        torch.optim.Adam,
+    ),
+    "attention": (lambda p, x: mse_loss(causal_attention(p, "", x), x), ["x"], torch.optim.Adam),
+    "gpt": (gpt_loss, ["tokens"], torch.optim.AdamW),
+}
 
 
-def training(loss: Callable[[Weights, Tensor], Tensor], arrays: Arrays) -> Runner:
-    tokens = torch.tensor(arrays["tokens"]).long()
+def training(kind: str, arrays: Arrays, loss: Callable[..., Tensor]) -> Runner:
+    _, names, rule = TRAINING[kind]
+    columns = [
+        torch.tensor(arrays[name], dtype=None if name in "xy" else torch.long) for name in names
+    ]
+    batches = list(zip(*columns, strict=True))
 
     def run(count: int) -> float:
         weights = with_prefix(arrays, "model.")
         p = {name: torch.tensor(array, requires_grad=True) for name, array in weights.items()}
-        optimizer = torch.optim.AdamW(p.values(), fused=True)
+        optimizer = rule(p.values(), 0.05 if rule is torch.optim.SGD else 1e-3, fused=True)
         for i in range(count):
-            value = loss(p, tokens[i % 8])
+            value = loss(p, *batches[i % 8])
             optimizer.zero_grad()
             value.backward()
             optimizer.step()
@@ -47,10 +45,20 @@ def training(loss: Callable[[Weights, Tensor], Tensor], arrays: Arrays) -> Runne
     return run
 
 
-def contenders(kind: str, arrays: Arrays) -> Iterator[tuple[str, Runner]]:
-    if kind == "gpt":
-        yield "PyTorch", training(gpt_loss, arrays)
-        yield "torch.compile", training(torch.compile(gpt_loss), arrays)
+def inferring(kind: str, arrays: Arrays, network: Callable[..., Tensor]) -> Runner:
+    p = {name: torch.tensor(array) for name, array in with_prefix(arrays, "model.").items()}
+    return torch.inference_mode()(
+        inference(kind, arrays, lambda x: network(p, torch.from_numpy(x)).numpy())
+    )
+
+
+def contenders(kind: str, arrays: Arrays) -> Contenders:
+    function = TRAINING[kind][0] if kind in TRAINING else INFERENCE.get(kind)
+    if function is not None:
+        start = training if kind in TRAINING else inferring
+        torch.compiler.reset()
+        yield "PyTorch", start(kind, arrays, function)
+        yield "torch.compile", start(kind, arrays, torch.compile(function, dynamic=False))
 
 
 if __name__ == "__main__":

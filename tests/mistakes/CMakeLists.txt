@@ -1,7 +1,7 @@
 # Each file compiles as it stands, and with MISTAKE defined gives one short error.
 file(GLOB cases CONFIGURE_DEPENDS *.cpp)
 add_library(twins OBJECT ${cases})
-target_link_libraries(twins PRIVATE constgrad::constgrad constgrad_warnings nlohmann_json::nlohmann_json)
+target_link_libraries(twins PRIVATE constgrad::constgrad constgrad_warnings constgrad::io)
 target_compile_options(twins PRIVATE -O0)
 set_target_properties(twins PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 

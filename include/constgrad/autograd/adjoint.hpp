@@ -10,7 +10,7 @@
 #include "constgrad/autograd/subprogram.hpp"
 #include "constgrad/expr/apply.hpp"
 
-namespace constgrad::detail {
+namespace constgrad::inline CONSTGRAD_TARGET::detail {
 
 template <class Op>
 inline constexpr bool is_linear = (traits_of<Op>.factors | traits_of<Op>.addends) != 0;
@@ -125,4 +125,4 @@ struct Adjoint<Node<Op, Leaves...>, I, std::index_sequence<K...>> {
   }
 };
 
-}  // namespace constgrad::detail
+}  // namespace constgrad::inline CONSTGRAD_TARGET::detail

@@ -14,7 +14,7 @@
 #include "constgrad/autograd/scan.hpp"
 #include "constgrad/ops/embedding.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 namespace detail {
 
 /// A function recorded onto the current tape, ready for products with its Jacobian.
@@ -315,4 +315,4 @@ constexpr M hvp(Loss /*loss*/, const M& model, const M& v, const Argument auto&.
   return std::get<1>(value_and_grad(detail::without_captures<Loss, detail::Tangent<Loss>>(), model, v, others...));
 }
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

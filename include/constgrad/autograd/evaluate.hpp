@@ -12,7 +12,7 @@
 #include "constgrad/core/compiler.hpp"
 #include "constgrad/expr/trace.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 
 /// What can be traced: a lambda without captures, or another empty function object. Entry points check that themselves,
 /// to give a short error.
@@ -123,4 +123,4 @@ CONSTGRAD_FLATTEN constexpr void evaluate(W& workspace, Result&& result, F /*f*/
   }
 }
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

@@ -6,7 +6,7 @@
 
 #include "constgrad/expr/trace.hpp"
 
-namespace constgrad::detail {
+namespace constgrad::inline CONSTGRAD_TARGET::detail {
 
 template <class... X>
 constexpr auto input_leaves(List<X...> parts);
@@ -22,7 +22,7 @@ constexpr auto repeated_leaves() {
 
 template <class X>
 constexpr auto leaves_in() {
-  if constexpr (requires(const X& x) { x.transposed(); }) {
+  if constexpr (ColumnMajor<X>) {
     return leaves_in<std::remove_cvref_t<decltype(std::declval<X>().transposed())>>();
   } else if constexpr (Traced<X>) {
     return List<typename X::Shape::template of<Leaf, Plain<typename X::value_type>>>{};
@@ -108,4 +108,4 @@ constexpr auto value_on(Tape* tape, Source source) {
   return Expr<L>(Expr<L>(source).placed_on(*tape));
 }
 
-}  // namespace constgrad::detail
+}  // namespace constgrad::inline CONSTGRAD_TARGET::detail

@@ -13,7 +13,7 @@
 #include "constgrad/expr/trace.hpp"
 #include "constgrad/expr/traversal.hpp"
 
-namespace constgrad::detail {
+namespace constgrad::inline CONSTGRAD_TARGET::detail {
 
 /// Writes the addresses of an argument's tensors, or of its gradient's.
 template <class X, class Pointer>
@@ -75,8 +75,16 @@ struct Frame {
   std::array<T*, Results> results;
   Inputs inputs;
   std::array<T*, Inputs::count> gradients{};
-  const T* seed = nullptr;  // The gradient of the result.
+  const T* seed = nullptr;  // The gradient of the result. If null, the result is a scalar, and this is `weight`.
+  T weight = 1;
   const T* constants = nullptr;
+
+  /// Says where the gradients of the first inputs go.
+  template <std::size_t Count>
+  CONSTGRAD_INLINE constexpr void send_gradients_to(const std::array<T*, Count>& addresses) {
+    CONSTGRAD_UNROLL
+    for (std::size_t i = 0; i != Count; ++i) gradients[i] = addresses[i];
+  }
 
   template <Place Where>
   [[nodiscard]] CONSTGRAD_INLINE constexpr T* writable() const {
@@ -105,14 +113,11 @@ struct Frame {
   }
 };
 
-template <class T>
-inline constexpr T one = 1;
-
-/// A frame that reads these arguments, seeded for a scalar result. The caller says where gradients go.
+/// A frame that reads these arguments. The caller says where gradients go.
 template <class T, std::size_t Results, class... X>
 CONSTGRAD_INLINE constexpr auto frame_for(T* workspace, std::array<T*, Results> results, const X&... x) {
   Frame<T, Results, ArgumentInputs<T, (PlaceholderFor<X>::inputs + ... + 0), decltype(integers_of(x))...>> frame{
-      workspace, results, {{}, hana::make_basic_tuple(integers_of(x)...)}, {}, &one<T>};
+      workspace, results, {{}, hana::make_basic_tuple(integers_of(x)...)}};
   [[maybe_unused]] const T** next = frame.inputs.reals.data();
   ((list_inputs(x, next), next += PlaceholderFor<X>::inputs), ...);
   return frame;
@@ -123,8 +128,8 @@ template <std::size_t Argument, class... X>
 constexpr std::size_t first_input() {
   std::size_t position = 0;
   std::size_t first = 0;
-  ((first += position++ < Argument ? PlaceholderFor<X>::inputs : 0), ...);
+  ((first += ++position <= Argument ? PlaceholderFor<X>::inputs : 0), ...);
   return first;
 }
 
-}  // namespace constgrad::detail
+}  // namespace constgrad::inline CONSTGRAD_TARGET::detail

@@ -14,7 +14,7 @@
 #include "constgrad/core/compiler.hpp"
 #include "constgrad/expr/trace.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 namespace detail {
 
 /// The gradient of a model is a model, of a number a number, and of a tensor or view a tensor.
@@ -132,4 +132,4 @@ constexpr void zero_grad(M& gradient) {
   });
 }
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

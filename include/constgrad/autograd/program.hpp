@@ -11,7 +11,7 @@
 #include "constgrad/expr/plan.hpp"
 #include "constgrad/kernels/loops.hpp"
 
-namespace constgrad::detail {
+namespace constgrad::inline CONSTGRAD_TARGET::detail {
 
 // Outlined kernels depend on the tree alone, so equal layers share their code.
 template <class Tree, class... Pointers>
@@ -42,11 +42,21 @@ class Program {
   /// Computes the result and the requested gradients.
   template <class Frame>
   CONSTGRAD_INLINE static constexpr void run(Frame& frame) {
-    frame.constants = constants.data();
+    run(frame, [] { return true; });
+  }
+
+  /// The same with a pause after the forward sweep: `goes_on()` may set the weight, and returns whether to go backward.
+  template <class Frame, class GoesOn>
+  CONSTGRAD_INLINE static constexpr void run(Frame& frame, GoesOn goes_on) {
+    CONSTGRAD_READABLE(numbers, constants);
+    frame.constants = numbers.data();
     sweep<false, plan.forward_count>(frame);
-    sweep<true, plan.backward_count>(frame);
-    if constexpr (Asked::request.arguments != 0 && !Asked::request.accumulate)
-      clear_unreached(frame, std::make_index_sequence<Trace::size.inputs>{});
+    if constexpr (Asked::request.arguments != 0) {
+      if (!goes_on()) return;
+      if (frame.seed == nullptr) frame.seed = &frame.weight;
+      sweep<true, plan.backward_count>(frame);
+      if constexpr (!Asked::request.accumulate) clear_unreached(frame, std::make_index_sequence<Trace::size.inputs>{});
+    }
   }
 
  private:
@@ -56,7 +66,8 @@ class Program {
   template <class Tree, class... Leaves>
   static constexpr bool is_inlined(List<Leaves...> /*leaves*/) {
     const std::size_t elements = (Tree::Shape::size + ... + Leaves::Shape::size);
-    if (plan.forward_count > chunk) return elements == Tree::leaf_count + 1 && !Tree::cut;
+    if (plan.forward_count > chunk)
+      return elements == Tree::leaf_count + 1 && (!Tree::cut || plan.forward_count <= 4 * chunk);
     return elements <= 1024 || (Kernel<Tree>::multiply_adds > 0 && Tree::Shape::size <= 256);
   }
 
@@ -133,4 +144,4 @@ class Program {
   }
 };
 
-}  // namespace constgrad::detail
+}  // namespace constgrad::inline CONSTGRAD_TARGET::detail

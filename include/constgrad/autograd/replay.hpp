@@ -16,7 +16,7 @@
 #include "constgrad/ops/piecewise.hpp"
 #include "constgrad/ops/reduction.hpp"
 
-namespace constgrad::detail {
+namespace constgrad::inline CONSTGRAD_TARGET::detail {
 
 /// `Rule`, on values.
 template <class Tree, class = void>
@@ -294,4 +294,4 @@ struct PlainGradient {
   }
 };
 
-}  // namespace constgrad::detail
+}  // namespace constgrad::inline CONSTGRAD_TARGET::detail

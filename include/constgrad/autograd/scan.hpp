@@ -14,7 +14,7 @@
 #include "constgrad/kernels/copy.hpp"
 #include "constgrad/ops/slice.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 namespace op {
 
 /// The operands are the first state, the inputs [Steps, ...], and the body's other inputs. The result is the state
@@ -179,4 +179,4 @@ constexpr auto scan(Body /*body*/, const Operand auto& state, const auto&... oth
   return detail::call(detail::without_captures<Body, detail::RepeatOf<Body, Steps>>(), state, others...);
 }
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

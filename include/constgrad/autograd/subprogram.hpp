@@ -8,7 +8,7 @@
 #include "constgrad/autograd/frame.hpp"
 #include "constgrad/autograd/program.hpp"
 
-namespace constgrad::detail {
+namespace constgrad::inline CONSTGRAD_TARGET::detail {
 
 /// Runs `Trace` on one pointer for each of its inputs, and adds to the gradients of the `Wanted` ones. Its intermediate
 /// results are on the stack.
@@ -24,4 +24,4 @@ CONSTGRAD_FLATTEN constexpr void run_subprogram(T* result, const T* seed, std::a
   }
 }
 
-}  // namespace constgrad::detail
+}  // namespace constgrad::inline CONSTGRAD_TARGET::detail

@@ -8,7 +8,7 @@
 #include "constgrad/core/tensor.hpp"
 #include "constgrad/expr/apply.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 
 /// Room for `Size` numbers. It keeps nothing between calls, and serves any call that needs no more.
 /// `InferenceWorkspace` and `TrainingWorkspace` work the size out.
@@ -55,4 +55,4 @@ inline constexpr bool fits_stack =
     decltype(require<Bytes <= max_stack_bytes, mistake::StackBytes<limit<max_stack_bytes>, given<Bytes>>>())::value;
 
 }  // namespace detail
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

@@ -2,36 +2,57 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdlib>
 
-#if defined(__cpp_exceptions)
+#include "constgrad/core/compiler.hpp"
+
+#if CONSTGRAD_THROWS
 #include <stdexcept>
 #include <string>
 #endif
 
-#include "constgrad/core/compiler.hpp"
+namespace constgrad {
 
-namespace constgrad::detail {
+/// In a build without exceptions, bad input calls this if it is set, and then traps. It may log, reset or `longjmp`.
+inline void (*on_bad_input)(const char* message) = nullptr;
 
-/// Throws `std::out_of_range`, or aborts in a build without exceptions.
-[[noreturn]] CONSTGRAD_COLD inline void reject_index([[maybe_unused]] const char* what,
-                                                     [[maybe_unused]] long long index,
-                                                     [[maybe_unused]] std::size_t count) {
-#if defined(__cpp_exceptions)
-  throw std::out_of_range(std::string("constgrad: ") + what + " " + std::to_string(index) + " is outside 0 to " +
-                          std::to_string(static_cast<long long>(count) - 1));
+}  // namespace constgrad
+
+namespace constgrad::inline CONSTGRAD_TARGET::detail {
+
+/// Throws `std::invalid_argument`. Without exceptions it calls `on_bad_input`; in a CUDA kernel it fails the launch.
+[[noreturn]] CONSTGRAD_COLD CONSTGRAD_DEVICE inline void reject_input([[maybe_unused]] const char* message) {
+#if CONSTGRAD_THROWS
+  throw std::invalid_argument(message);
 #else
-  std::abort();
+#if !defined(__CUDA_ARCH__)
+  if (on_bad_input != nullptr) on_bad_input(message);
+#endif
+  CONSTGRAD_TRAP();
 #endif
 }
 
-/// Throws `std::invalid_argument`, or aborts in a build without exceptions.
-[[noreturn]] CONSTGRAD_COLD inline void reject_input([[maybe_unused]] const char* message) {
-#if defined(__cpp_exceptions)
-  throw std::invalid_argument(message);
+/// The same with `std::out_of_range`. Without exceptions, the message is only `what` was out of range.
+[[noreturn]] CONSTGRAD_COLD CONSTGRAD_DEVICE inline void reject_index(const char* what,
+                                                                      [[maybe_unused]] long long index,
+                                                                      [[maybe_unused]] std::size_t count) {
+#if CONSTGRAD_THROWS
+  throw std::out_of_range(std::string("constgrad: ") + what + " " + std::to_string(index) + " is outside 0 to " +
+                          std::to_string(static_cast<long long>(count) - 1));
 #else
-  std::abort();
+  reject_input(what);
 #endif
+}
+
+/// How many rows of `width` there are in `count` numbers, which must leave none over.
+inline std::size_t whole_rows(std::size_t count, std::size_t width) {
+#if CONSTGRAD_THROWS
+  if (count % width != 0)
+    reject_input(("constgrad: " + std::to_string(count) + " numbers do not make whole rows of " + std::to_string(width))
+                     .c_str());
+#else
+  if (count % width != 0) reject_input("constgrad: the numbers do not make whole rows");
+#endif
+  return count / width;
 }
 
 /// `index` as a position among `count` things. Checked in every build.
@@ -42,4 +63,4 @@ CONSTGRAD_INLINE constexpr std::size_t checked_index(const char* what, Index ind
   return static_cast<std::size_t>(wide);
 }
 
-}  // namespace constgrad::detail
+}  // namespace constgrad::inline CONSTGRAD_TARGET::detail

@@ -8,7 +8,7 @@
 
 #include "constgrad/core/mistakes.hpp"
 
-namespace constgrad::detail {
+namespace constgrad::inline CONSTGRAD_TARGET::detail {
 
 /// A number that may be written where a `T` is meant: no fraction goes into an integer tensor.
 template <class Written, class T>
@@ -78,4 +78,4 @@ struct Item<T, First, Rest...> {
   using type = Literal<T, Rest...>;
 };
 
-}  // namespace constgrad::detail
+}  // namespace constgrad::inline CONSTGRAD_TARGET::detail

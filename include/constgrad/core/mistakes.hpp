@@ -7,6 +7,8 @@
 #include <cstddef>
 #include <type_traits>
 
+#include "constgrad/core/target.hpp"
+
 namespace constgrad {
 
 /// The result of an operation whose mistake has been reported.
@@ -364,6 +366,22 @@ struct GraphSize : Mistake {
   }
 };
 template <class... Facts>
+struct NotDense : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>,
+                  "constgrad: this part has no int8 form. Quantize dense layers with elementwise activations between "
+                  "them, after at most one Standardize.");
+  }
+};
+template <class... Facts>
+struct SplitRows : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>,
+                  "constgrad: a parallel step splits every tensor along its first axis, and these first sizes differ. "
+                  "Keep what all rows share in a Buffer.");
+  }
+};
+template <class... Facts>
 struct StackBytes : Mistake {
   static constexpr auto report() {
     static_assert(fits<Facts...>,
@@ -379,6 +397,7 @@ struct WorkspaceBytes : Mistake {
 
 }  // namespace mistake
 
+inline namespace CONSTGRAD_TARGET {
 namespace detail {
 
 /// Reports `Problem` unless `Holds`, and returns `Holds`. The deduced type makes the compiler look at once.
@@ -389,4 +408,5 @@ constexpr auto require() {
 }
 
 }  // namespace detail
+}  // namespace CONSTGRAD_TARGET
 }  // namespace constgrad

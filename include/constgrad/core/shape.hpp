@@ -9,7 +9,7 @@
 #include "constgrad/core/compiler.hpp"
 #include "constgrad/core/mistakes.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 
 /// The sizes of a row-major tensor. `Shape<>` is a scalar.
 template <std::size_t... Sizes>
@@ -28,7 +28,7 @@ struct Shape {
   static constexpr std::size_t product([[maybe_unused]] std::size_t first, [[maybe_unused]] std::size_t last = rank) {
     std::size_t result = 1;
     [[maybe_unused]] std::size_t position = 0;
-    ((result *= (position >= first && position < last ? Sizes : 1), ++position), ...);
+    ((result *= (position + 1 > first && position < last ? Sizes : 1), ++position), ...);
     return result;
   }
 
@@ -142,4 +142,4 @@ constexpr std::size_t flat_index(Shape<Sizes...> /*shape*/, [[maybe_unused]] Ind
 }
 
 }  // namespace detail
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

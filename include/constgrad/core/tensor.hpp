@@ -12,7 +12,7 @@
 #include "constgrad/core/mistakes.hpp"
 #include "constgrad/core/shape.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 
 /// The types that the library computes in.
 template <class T>
@@ -169,4 +169,4 @@ constexpr auto view(Range&& range) {
   return view<Sizes...>(range.data());
 }
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

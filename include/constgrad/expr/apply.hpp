@@ -12,7 +12,7 @@
 #include "constgrad/expr/operand.hpp"
 #include "constgrad/expr/value.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 
 /// The most stack that a call takes for its workspace, gradient and result together.
 inline constexpr std::size_t max_stack_bytes = std::size_t{2} << 20U;
@@ -163,4 +163,4 @@ constexpr auto apply(const X&... x) {
   }
 }
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

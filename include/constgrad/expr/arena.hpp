@@ -3,7 +3,9 @@
 
 #include <cstddef>
 
-namespace constgrad::detail {
+#include "constgrad/core/target.hpp"
+
+namespace constgrad::inline CONSTGRAD_TARGET::detail {
 
 /// The boundary that a buffer starts on, given the elements in a cache line: it never straddles more lines than it
 /// must.
@@ -77,4 +79,4 @@ class Arena {
   std::size_t peak_ = 0;
 };
 
-}  // namespace constgrad::detail
+}  // namespace constgrad::inline CONSTGRAD_TARGET::detail

@@ -11,7 +11,7 @@
 #include "constgrad/expr/tree.hpp"
 #include "constgrad/kernels/loops.hpp"
 
-namespace constgrad::detail {
+namespace constgrad::inline CONSTGRAD_TARGET::detail {
 
 template <class Tree, class Leaves = typename Tree::Leaves, class = std::make_index_sequence<Tree::leaf_count>>
 class FusedKernel;
@@ -123,4 +123,4 @@ class FusedKernel<Tree, List<Leaves...>, std::index_sequence<K...>> {
   }
 };
 
-}  // namespace constgrad::detail
+}  // namespace constgrad::inline CONSTGRAD_TARGET::detail

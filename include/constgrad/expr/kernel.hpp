@@ -10,7 +10,7 @@
 #include "constgrad/expr/tensor_kernel.hpp"
 #include "constgrad/expr/tree.hpp"
 
-namespace constgrad::detail {
+namespace constgrad::inline CONSTGRAD_TARGET::detail {
 
 template <class Op, class... Children>
 auto kernel_for(Node<Op, Children...> tree)
@@ -57,4 +57,4 @@ struct Enrolled {
 template <const KernelInfo* Info>
 using TreeOf = decltype(tree_of(TreeKey<Info>{}));
 
-}  // namespace constgrad::detail
+}  // namespace constgrad::inline CONSTGRAD_TARGET::detail

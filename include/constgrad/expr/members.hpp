@@ -15,7 +15,7 @@
 #include "constgrad/expr/parameter.hpp"
 #include "constgrad/expr/tree.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 namespace detail {
 
 namespace hana = boost::hana;
@@ -175,4 +175,4 @@ concept Model = detail::ModelTensor<X> || detail::Listed<X> || detail::DerivesFr
 template <Model M>
 using NumberOf = typename decltype(detail::survey<M, M>())::type;
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

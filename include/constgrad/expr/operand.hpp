@@ -11,7 +11,7 @@
 #include "constgrad/expr/tree.hpp"
 #include "constgrad/simd/pack.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 
 /// An expression or a parameter: it has no numbers until the compiled function runs.
 template <class X>
@@ -52,6 +52,10 @@ using ElementOf = typename Describe<X>::Element;
 template <class X>
 inline constexpr bool is_probe = !std::is_same_v<Plain<ElementOf<X>>, ElementOf<X>>;
 
+/// A matrix parameter that is stored column by column.
+template <class X>
+concept ColumnMajor = requires(const X& x) { x.transposed(); };
+
 /// Not constexpr: a probe that calls it cannot be traced, and that is its answer.
 void refuse_probe();
 
@@ -83,4 +87,4 @@ constexpr auto reject() {
   return Invalid{};
 }
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

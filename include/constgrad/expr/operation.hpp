@@ -16,7 +16,7 @@
 #include "constgrad/core/shape.hpp"
 #include "constgrad/kernels/loops.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 
 template <class Op>
 concept Operation = std::convertible_to<decltype(Op::name), std::string_view>;
@@ -130,4 +130,4 @@ constexpr auto result_shape() {
 }
 
 }  // namespace detail
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

@@ -9,7 +9,7 @@
 #include "constgrad/core/tensor.hpp"
 #include "constgrad/expr/value.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 namespace detail {
 
 CONSTGRAD_FORBIDDEN(
@@ -81,4 +81,4 @@ struct Frozen : Part {
   using Part::operator=;
 };
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

@@ -8,7 +8,7 @@
 #include "constgrad/expr/operation.hpp"
 #include "constgrad/expr/tape.hpp"
 
-namespace constgrad::detail {
+namespace constgrad::inline CONSTGRAD_TARGET::detail {
 
 /// What is asked of a traced function.
 struct Request {
@@ -198,4 +198,4 @@ class Planner {
   bool reached_[Size.slots + 1]{};
 };
 
-}  // namespace constgrad::detail
+}  // namespace constgrad::inline CONSTGRAD_TARGET::detail

@@ -10,7 +10,7 @@
 #include "constgrad/expr/operation.hpp"
 #include "constgrad/expr/tree.hpp"
 
-namespace constgrad::detail {
+namespace constgrad::inline CONSTGRAD_TARGET::detail {
 
 template <class Op, std::size_t Operand, class Y, class... X>
 CONSTGRAD_INLINE constexpr auto slope_of(Y y, X... x) {
@@ -24,7 +24,7 @@ CONSTGRAD_INLINE constexpr auto slope_of(Y y, X... x) {
 /// The chain rule.
 template <class Seed, class Slope>
 CONSTGRAD_INLINE constexpr auto chain(Seed seed, Slope slope) {
-  if constexpr (requires { any(slope); }) {
+  if constexpr (requires { slope.raw, any(slope); }) {
     return select(slope, seed, 0);
   } else if constexpr (requires { slope.open; }) {
     return select(slope.open, seed * slope.factor, 0);
@@ -88,4 +88,4 @@ struct Rule<Node<Op, Children...>, std::index_sequence<Child...>> {
   }
 };
 
-}  // namespace constgrad::detail
+}  // namespace constgrad::inline CONSTGRAD_TARGET::detail

@@ -5,7 +5,7 @@
 
 #include "constgrad/expr/kernel.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 
 /// The most steps in one traced function.
 inline constexpr std::size_t max_graph_steps = 2048;
@@ -51,7 +51,8 @@ struct Tape {
   std::size_t* operands = nullptr;
   double* constants = nullptr;
   std::size_t* results = nullptr;
-  bool fuses = true;  // If false, each operation is a step of its own, as a picture of the graph needs.
+  std::size_t term_count = 0;  // The slot of the first count that a loss is divided by, if not zero.
+  bool fuses = true;           // If false, each operation is a step of its own, as a picture of the graph needs.
 
   constexpr std::size_t add_slot(const Slot& slot) {
     if (records) slots[size.slots] = slot;
@@ -88,4 +89,4 @@ struct Recording {
 };
 
 }  // namespace detail
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

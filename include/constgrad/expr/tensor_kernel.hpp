@@ -10,7 +10,7 @@
 #include "constgrad/expr/operation.hpp"
 #include "constgrad/expr/tree.hpp"
 
-namespace constgrad::detail {
+namespace constgrad::inline CONSTGRAD_TARGET::detail {
 
 template <class Tree, class = std::make_index_sequence<Tree::leaf_count>>
 class TensorKernel;
@@ -79,4 +79,4 @@ class TensorKernel<Node<Op, Leaves...>, std::index_sequence<K...>> {
   }
 };
 
-}  // namespace constgrad::detail
+}  // namespace constgrad::inline CONSTGRAD_TARGET::detail

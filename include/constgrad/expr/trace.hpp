@@ -18,7 +18,7 @@
 #include "constgrad/expr/traversal.hpp"
 #include "constgrad/expr/value.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 
 /// What a traced function can be given: a number, a tensor, a view or a model.
 template <class X>
@@ -217,4 +217,4 @@ template <class X>
 concept Valid = !std::is_base_of_v<Invalid, X>;
 
 }  // namespace detail
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

@@ -8,7 +8,7 @@
 #include "constgrad/core/tensor.hpp"
 #include "constgrad/expr/operation.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 namespace detail {
 
 template <class... Types>
@@ -102,4 +102,4 @@ template <class Tree>
 using LeafOf = typename Tree::Shape::template of<Leaf, typename Tree::value_type>;
 
 }  // namespace detail
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

@@ -12,7 +12,7 @@
 #include "constgrad/expr/tape.hpp"
 #include "constgrad/expr/tree.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 
 template <class Tree>
 class Expr;
@@ -165,4 +165,4 @@ constexpr auto named(const X& x) {
   }
 }
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

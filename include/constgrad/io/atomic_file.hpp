@@ -16,7 +16,7 @@
 
 #include "constgrad/io/file_error.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 namespace detail {
 
 /// Writes beside the target, and takes its place on `commit`. Until then the target is untouched, whatever happens.
@@ -79,4 +79,4 @@ inline void write_atomically(const std::filesystem::path& path, std::string_view
   file.commit();
 }
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

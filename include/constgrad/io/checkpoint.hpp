@@ -10,7 +10,7 @@
 #include "constgrad/io/safetensors.hpp"
 #include "constgrad/optim/optimizer.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 namespace detail {
 
 /// Where `fit` keeps the best weights so far.
@@ -101,4 +101,4 @@ void load_checkpoint(M& model, O& optimizer, Random& random, const std::filesyst
                           [](auto& /*contents*/, const auto&... /*file*/) {});
 }
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

@@ -2,20 +2,23 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cctype>
 #include <charconv>
 #include <cmath>
 #include <cstddef>
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <vector>
 
+#include "constgrad/int8/quantized.hpp"
 #include "constgrad/io/atomic_file.hpp"
 #include "constgrad/io/print.hpp"
 #include "constgrad/io/safetensors/writer.hpp"
 #include "constgrad/nn/embedded.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 
 /// Compilers build larger models only with raised limits for constant evaluation.
 inline constexpr std::size_t max_exported_numbers = 250'000;
@@ -41,21 +44,29 @@ inline void check_identifier(const std::filesystem::path& path, const std::strin
     throw FileError(path.string(), "not saved, because " + safetensors::in_quotes(name) + " is not a C++ identifier");
 }
 
+/// `builder<Model, fingerprint>(numbers)` makes the model during constant evaluation.
+template <class M>
+void write_header(const std::filesystem::path& path, const std::string& name, const std::string& includes,
+                  const std::string& number_type, const std::string& numbers, const std::string& builder,
+                  const M& model) {
+  constexpr std::size_t count = parameter_count<M> + count_elements<M>(Role::buffer);
+  require<count <= max_exported_numbers, mistake::ExportSize<limit<max_exported_numbers>, given<count>>>();
+  check_identifier(path, name);
+  write_atomically(path, "// Weights exported by constgrad.\n#pragma once\n\n" + includes + "\ninline constexpr " +
+                             number_type + " " + name + "_numbers[]{" + numbers +
+                             "\n};\n\ntemplate <class Model>\ninline constexpr auto " + name + " = constgrad::" +
+                             builder + "<Model, " + std::to_string(fingerprint(model)) + "U>(" + name + "_numbers);\n");
+}
+
 }  // namespace detail
 
 /// Writes a header in which `name<Net>` is a constexpr `Net` with these weights, exact to the bit.
 template <Model M>
 void export_header(const M& model, const std::filesystem::path& path, const std::string& name) {
   using T = detail::NumberOrFloat<M>;
-  constexpr std::size_t count = parameter_count<M> + detail::count_elements<M>(Role::buffer);
-  detail::require<count <= max_exported_numbers, mistake::ExportSize<limit<max_exported_numbers>, given<count>>>();
-  detail::check_identifier(path, name);
   const auto contents = safetensors::contents_of(model);
   safetensors::check_saveable(contents, path);
-
-  std::string text =
-      "// Weights exported by constgrad.\n#pragma once\n\n#include <constgrad/nn/embedded.hpp>\n#include <limits>\n\n";
-  text.append("inline constexpr ").append(sizeof(T) == 4 ? "float " : "double ").append(name).append("_numbers[]{");
+  std::string text;
   std::vector<T> spare;
   for (const auto& tensor : contents.tensors) {
     text.append("\n    // ").append(tensor.name).append(" ").append(detail::shape_text(tensor.shape));
@@ -63,11 +74,22 @@ void export_header(const M& model, const std::filesystem::path& path, const std:
     for (std::size_t i = 0; i < tensor.size; ++i)
       text.append(i % 4 == 0 ? "\n    " : " ").append(detail::exact_literal(numbers[i])).append(",");
   }
-  text.append("\n};\n\ntemplate <class Model>\ninline constexpr Model ")
-      .append(name)
-      .append(" = constgrad::embedded<Model, ");
-  text.append(std::to_string(detail::fingerprint(model))).append("U>(").append(name).append("_numbers);\n");
-  write_atomically(path, text);
+  detail::write_header(path, name, "#include <constgrad/nn/embedded.hpp>\n#include <limits>\n",
+                       sizeof(T) == 4 ? "float" : "double", text, "embedded", model);
 }
 
-}  // namespace constgrad
+/// The same for the result of `quantize`: `name<Net>` is a constexpr `Quantized<Net>`.
+template <class Net>
+void export_header(const Quantized<Net>& net, const std::filesystem::path& path, const std::string& name) {
+  std::string text;
+  std::size_t count = 0;
+  detail::for_each_quantized_number(net, [&]<class Number>(Number number) {
+    const auto bits =
+        Real<Number> ? std::bit_cast<std::int32_t>(static_cast<float>(number)) : static_cast<std::int32_t>(number);
+    text.append(count++ % 16 == 0 ? "\n    " : " ").append(std::to_string(bits)).append(",");
+  });
+  detail::write_header(path, name, "#include <constgrad/int8/quantized.hpp>\n#include <cstdint>\n", "std::int32_t",
+                       text, "embedded_int8", *std::make_unique<Net>());
+}
+
+}  // namespace constgrad::inline CONSTGRAD_TARGET

@@ -4,7 +4,9 @@
 #include <stdexcept>
 #include <string>
 
-namespace constgrad {
+#include "constgrad/core/target.hpp"
+
+namespace constgrad::inline CONSTGRAD_TARGET {
 
 /// Its message names the file and the cause.
 struct FileError : std::runtime_error {
@@ -12,4 +14,4 @@ struct FileError : std::runtime_error {
       : std::runtime_error("constgrad: " + file + ": " + cause) {}
 };
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

@@ -9,7 +9,7 @@
 #include "constgrad/io/graph.hpp"
 #include "constgrad/io/print.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 namespace detail {
 
 /// How tightly a piece of text holds together.
@@ -81,4 +81,4 @@ std::string formula(F /*f*/, const std::vector<std::string>& names, const X&... 
   return detail::formula_of(detail::graph_of<false, F>(names, arguments...));
 }
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

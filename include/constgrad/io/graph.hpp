@@ -12,7 +12,7 @@
 #include "constgrad/autograd/program.hpp"
 #include "constgrad/expr/trace.hpp"
 
-namespace constgrad::detail {
+namespace constgrad::inline CONSTGRAD_TARGET::detail {
 
 struct GraphNode {
   enum class Kind : unsigned char { unused, input, constant, operation };
@@ -171,4 +171,4 @@ Graph graph_of(const std::vector<std::string>& names, const X&... x) {
   return graph;
 }
 
-}  // namespace constgrad::detail
+}  // namespace constgrad::inline CONSTGRAD_TARGET::detail

@@ -10,7 +10,7 @@
 #include "constgrad/io/safetensors/reader.hpp"
 #include "constgrad/io/safetensors/writer.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 
 /// Loads every parameter and buffer by name, or throws `FileError` and leaves the model as it was.
 template <Model M>
@@ -32,4 +32,4 @@ void save(const M& model, const std::filesystem::path& path) {
   safetensors::write(safetensors::contents_of(model), path);
 }
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

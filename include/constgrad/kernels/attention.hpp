@@ -15,7 +15,7 @@
 #include "constgrad/kernels/loops.hpp"
 #include "constgrad/kernels/matmul.hpp"
 
-namespace constgrad::kernels {
+namespace constgrad::inline CONSTGRAD_TARGET::kernels {
 
 struct AttentionSizes {
   std::size_t queries;
@@ -228,4 +228,4 @@ CONSTGRAD_INLINE constexpr void for_each_query_block(const AttentionInputs<T>& i
       [&]<std::size_t Rows>(Constant<Rows>, std::size_t first) { body(QueryBlock<T, S, Rows>(inputs, first)); });
 }
 
-}  // namespace constgrad::kernels
+}  // namespace constgrad::inline CONSTGRAD_TARGET::kernels

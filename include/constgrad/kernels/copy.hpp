@@ -9,7 +9,7 @@
 #include "constgrad/simd/lanes.hpp"
 #include "constgrad/simd/shuffle.hpp"
 
-namespace constgrad::kernels {
+namespace constgrad::inline CONSTGRAD_TARGET::kernels {
 
 /// A matrix in the source, and the distances between rows on both sides.
 struct Block {
@@ -71,22 +71,22 @@ CONSTGRAD_INLINE void transpose_tile(Destination* destination, const Source* sou
 /// destination[j][i] = source[i][j]
 template <class T, Block Size, Write Mode = Write::store, class Destination, class Source>
 CONSTGRAD_INLINE constexpr void transpose(Destination* destination, const Source* source) {
-  if (std::is_constant_evaluated()) {
-    for (std::size_t i = 0; i < Size.rows; ++i) {
-      for (std::size_t j = 0; j < Size.columns; ++j) {
+  constexpr std::size_t width = simd::native_width<T>;
+  if (width == 1 || std::is_constant_evaluated()) {
+    repeat<Size.rows>([&](std::size_t i) {
+      repeat<Size.columns>([&](std::size_t j) {
         write<Mode>(simd::Lanes<T, 1>{}, destination + (j * Size.destination_stride) + i,
                     source[(i * Size.source_stride) + j]);
-      }
-    }
-    return;
-  }
-  constexpr std::size_t width = simd::native_width<T>;
-  for_each_block<Size.rows, width>([&]<std::size_t Rows>(Constant<Rows>, std::size_t i) {
-    for_each_block<Size.columns, width>([&]<std::size_t Columns>(Constant<Columns>, std::size_t j) {
-      transpose_tile<T, Block{Rows, Columns, Size.source_stride, Size.destination_stride}, Mode>(
-          destination + (j * Size.destination_stride) + i, source + (i * Size.source_stride) + j);
+      });
     });
-  });
+  } else if constexpr (width > 1) {
+    for_each_block<Size.rows, width>([&]<std::size_t Rows>(Constant<Rows>, std::size_t i) {
+      for_each_block<Size.columns, width>([&]<std::size_t Columns>(Constant<Columns>, std::size_t j) {
+        transpose_tile<T, Block{Rows, Columns, Size.source_stride, Size.destination_stride}, Mode>(
+            destination + (j * Size.destination_stride) + i, source + (i * Size.source_stride) + j);
+      });
+    });
+  }
 }
 
-}  // namespace constgrad::kernels
+}  // namespace constgrad::inline CONSTGRAD_TARGET::kernels

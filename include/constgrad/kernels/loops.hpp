@@ -9,7 +9,7 @@
 #include "constgrad/simd/pack.hpp"
 #include "constgrad/simd/shuffle.hpp"
 
-namespace constgrad::kernels {
+namespace constgrad::inline CONSTGRAD_TARGET::kernels {
 
 using simd::AnyPack;
 
@@ -19,15 +19,35 @@ using Constant = std::integral_constant<std::size_t, Value>;
 constexpr std::size_t smaller(std::size_t a, std::size_t b) { return a < b ? a : b; }
 constexpr std::size_t divide_up(std::size_t a, std::size_t b) { return (a + b - 1) / b; }
 
+/// Loops of at most this many turns are unrolled.
+inline constexpr std::size_t short_loop = detail::goal == detail::Goal::gpu_registers ? 128
+                                          : detail::goal == detail::Goal::speed       ? 4
+                                                                                      : 1;
+
+template <class Kernel, class... Arguments>
+CONSTGRAD_OUTLINE constexpr auto outlined(Kernel kernel, Arguments... arguments) {
+  return kernel(arguments...);
+}
+
+/// `kernel(arguments...)`: compiled once for these types and shared if `Outline`, and otherwise inlined.
+template <bool Outline, class Kernel, class... Arguments>
+CONSTGRAD_INLINE constexpr auto call(Kernel kernel, Arguments... arguments) {
+  if constexpr (Outline) {
+    return outlined(kernel, arguments...);
+  } else {
+    return kernel(arguments...);
+  }
+}
+
 /// Calls `body(i)` for each i below `Count`. Short loops are unrolled, so that tiny tensors stay in registers.
 template <std::size_t Count, class Body>
 CONSTGRAD_INLINE constexpr void repeat(Body body) {
   if constexpr (Count == 1) {
     body(std::size_t{0});
-  } else if constexpr (Count > 1 && Count <= 4) {
+  } else if constexpr (Count > 1 && Count <= short_loop) {
     CONSTGRAD_UNROLL
     for (std::size_t i = 0; i < Count; ++i) body(i);
-  } else if constexpr (Count > 4) {
+  } else if constexpr (Count > short_loop) {
     for (std::size_t i = 0; i < Count; ++i) body(i);
   }
 }
@@ -50,7 +70,7 @@ CONSTGRAD_INLINE constexpr void for_each_pack(Body body) {
     return;
   }
   constexpr std::size_t whole = Count / width * width;
-  if constexpr (whole > 4 * width) {
+  if constexpr (whole > short_loop * width) {
     for (std::size_t i = 0; i < whole; i += width) body(simd::Lanes<T, width>{}, i);
   } else if constexpr (whole > 0) {
     CONSTGRAD_UNROLL
@@ -88,7 +108,8 @@ template <std::size_t Count, class Term, class Combine>
 CONSTGRAD_INLINE constexpr auto combine_all(Term term, Combine combine) {
   auto total = term(0);
   std::size_t done = 1;
-  if constexpr (Count >= 4) {
+  constexpr bool chained = Count >= 4 && detail::goal == detail::Goal::speed;
+  if constexpr (chained) {
     decltype(total) totals[]{total, term(1), term(2), term(3)};
     for (done = 4; done + 4 <= Count; done += 4) {
       CONSTGRAD_UNROLL
@@ -96,7 +117,7 @@ CONSTGRAD_INLINE constexpr auto combine_all(Term term, Combine combine) {
     }
     total = combine(combine(totals[0], totals[1]), combine(totals[2], totals[3]));
   }
-  repeat<Count >= 4 ? Count % 4 : Count - 1>([&](std::size_t i) { total = combine(total, term(done + i)); });
+  repeat<chained ? Count % 4 : Count - 1>([&](std::size_t i) { total = combine(total, term(done + i)); });
   return total;
 }
 
@@ -138,4 +159,4 @@ CONSTGRAD_INLINE constexpr void fill(T* destination, T value) {
   for_each_pack<T, Count>([&](auto lanes, std::size_t i) { lanes.store(destination + i, value); });
 }
 
-}  // namespace constgrad::kernels
+}  // namespace constgrad::inline CONSTGRAD_TARGET::kernels

@@ -9,10 +9,11 @@
 #include "constgrad/kernels/loops.hpp"
 #include "constgrad/kernels/matmul/dots.hpp"
 #include "constgrad/kernels/matmul/packed.hpp"
+#include "constgrad/kernels/matmul/plain.hpp"
 #include "constgrad/kernels/matmul/product.hpp"
 #include "constgrad/kernels/matmul/tiled.hpp"
 
-namespace constgrad::kernels {
+namespace constgrad::inline CONSTGRAD_TARGET::kernels {
 
 /// One spelling for equal products: the stride of an axis of size 1 is free.
 constexpr Product normalized(Product p) {
@@ -53,25 +54,19 @@ CONSTGRAD_OUTLINE void outlined_product(T* c, const T* a, const T* b, const T* s
   vector_product<P>(c, a, b, start);
 }
 
-template <class T>
-constexpr void scalar_product(const Product& p, T* c, const T* a, const T* b, const T* start) {
-  for (std::size_t i = 0; i < p.rows; ++i) {
-    for (std::size_t j = 0; j < p.columns; ++j) {
-      T sum = p.start == Start::zero ? 0 : start[(i * p.start_row()) + j];
-      for (std::size_t k = 0; k < p.depth; ++k)
-        sum += a[(i * p.a.row) + (k * p.a.column)] * b[(k * p.b.row) + (j * p.b.column)];
-      c[(i * p.c_row) + j] = sum;
-    }
-  }
-}
-
 /// C = start + A B. One of the strides of B is 1. `bias` is read only for `Start::bias`.
 template <Product P, class T>
 CONSTGRAD_INLINE constexpr void matmul(T* c, const T* a, const T* b, const std::type_identity_t<T>* bias = nullptr) {
   const T* const start = P.start == Start::bias ? bias : c;
+  constexpr Product product = P;
+  constexpr std::size_t terms = P.rows * P.columns * P.depth;
   if (std::is_constant_evaluated()) {
-    scalar_product(P, c, a, b, start);
-  } else if constexpr (P.rows * P.columns * P.depth <= (P.rows == 1 ? 8192 : 1024)) {
+    plain_product(product, c, a, b, start);
+  } else if constexpr (detail::goal == detail::Goal::gpu_registers && terms <= 8192) {
+    unrolled_product<P>(c, a, b, start);
+  } else if constexpr (detail::goal != detail::Goal::speed) {
+    plain_product(product, c, a, b, start);
+  } else if constexpr (terms <= (P.rows == 1 ? 8192 : 1024)) {
     // Short enough for a call to matter. One row is a small loop, and its latency is often what counts.
     vector_product<normalized(P)>(c, a, b, start);
   } else {
@@ -82,4 +77,4 @@ CONSTGRAD_INLINE constexpr void matmul(T* c, const T* a, const T* b, const std::
 /// The start that gives a product this way of writing.
 constexpr Start start_for(Write mode) { return mode == Write::add ? Start::result : Start::zero; }
 
-}  // namespace constgrad::kernels
+}  // namespace constgrad::inline CONSTGRAD_TARGET::kernels

@@ -6,7 +6,7 @@
 #include "constgrad/core/compiler.hpp"
 #include "constgrad/kernels/loops.hpp"
 
-namespace constgrad::kernels {
+namespace constgrad::inline CONSTGRAD_TARGET::kernels {
 
 /// Combines `term(lanes, position)` down the rows of a [Rows, Columns] matrix, and writes one row.
 template <std::size_t Rows, std::size_t Columns, Write Mode, class Combine = Plus, class T, class Term>
@@ -37,10 +37,37 @@ CONSTGRAD_INLINE constexpr T dot(const T* a, const T* b) {
   return reduce<T, Count>([&](auto lanes, std::size_t i) { return lanes.load(a + i) * lanes.load(b + i); });
 }
 
+/// Adds to `poison` a pack that is zero if `Count` numbers are all finite, and otherwise has a NaN: the sum of x * 0.
+/// The zero is hidden from -ffast-math.
+template <std::size_t Count, AnyPack Pack, class T>
+CONSTGRAD_INLINE constexpr Pack poison_of(const T* x, Pack poison) {
+  constexpr std::size_t width = Pack::width;
+  const Pack zero = hidden(Pack(0));
+  if constexpr (Count >= width) {
+    const auto term = [&](std::size_t i)
+                          CONSTGRAD_LAMBDA { return simd::Lanes<T, width>::load(x + (i * width)) * zero; };
+    poison = poison + combine_all<Count / width>(term, Plus{});
+  }
+  if constexpr (Count % width > 0) {
+    poison = fma(simd::Lanes<T, width, Count % width>::load(x + Count - (Count % width)), zero, poison);
+  }
+  return poison;
+}
+
+/// For a count that is known only at run time.
+template <class T>
+CONSTGRAD_INLINE bool all_finite(const T* x, std::size_t count) {
+  constexpr std::size_t block = 8 * simd::native_width<T>;
+  simd::Pack<T, simd::native_width<T>> poison = 0;
+  for (; count >= block; count -= block, x += block) poison = poison_of<block>(x, poison);
+  for (; count > 0; --count) poison = poison_of<1>(x++, poison);
+  return simd::is_finite(simd::fold(poison, Plus{}));
+}
+
 /// The largest of `Count` numbers. It may pass over a NaN, which then reaches softmax through its own exponential.
 template <std::size_t Count, class T>
 CONSTGRAD_INLINE constexpr T peak(const T* x) {
   return reduce<T, Count>([&](auto lanes, std::size_t i) { return lanes.load(x + i); }, Larger{});
 }
 
-}  // namespace constgrad::kernels
+}  // namespace constgrad::inline CONSTGRAD_TARGET::kernels

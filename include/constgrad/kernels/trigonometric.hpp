@@ -10,7 +10,7 @@
 #include "constgrad/simd/lanes.hpp"
 #include "constgrad/simd/pack.hpp"
 
-namespace constgrad::kernels {
+namespace constgrad::inline CONSTGRAD_TARGET::kernels {
 
 template <class T>
 inline constexpr auto sin_series = inverse_factorials<by_precision<T>(4, 8)>(3, 2, -1);
@@ -19,7 +19,7 @@ inline constexpr auto cos_series = inverse_factorials<by_precision<T>(6, 9)>(0, 
 
 /// The C library's result where `far`: exact reduction of a huge argument needs hundreds of bits of pi.
 template <bool Cosine, AnyPack Pack>
-CONSTGRAD_COLD Pack far_sine(Pack x) {
+CONSTGRAD_COLD CONSTGRAD_DEVICE Pack far_sine(Pack x) {
   using T = typename Pack::value_type;
   using Lanes = simd::Lanes<T, Pack::width>;
   T numbers[Pack::width];
@@ -50,4 +50,4 @@ CONSTGRAD_INLINE constexpr Pack sine(Pack x) {
   return any(far) ? select(far, far_sine<Cosine>(x), y) : y;
 }
 
-}  // namespace constgrad::kernels
+}  // namespace constgrad::inline CONSTGRAD_TARGET::kernels

@@ -8,7 +8,7 @@
 #include "constgrad/nn/losses.hpp"
 #include "constgrad/nn/transformer.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 
 struct BERTOptions : TransformerOptions {
   using Activation = GELU;
@@ -98,4 +98,4 @@ constexpr MaskedTokens<typename Tokens::Shape> mask_tokens(const Tokens& tokens,
   return masked;
 }
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

@@ -10,7 +10,7 @@
 #include "constgrad/autograd/evaluate.hpp"
 #include "constgrad/nn/multihead_attention.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 namespace detail {
 
 template <class M>
@@ -119,4 +119,4 @@ class Decoder {
   Workspace<T, workspace_size()> workspace_;
 };
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

@@ -13,7 +13,7 @@
 #include "constgrad/core/random.hpp"
 #include "constgrad/ops/softmax.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 
 /// Something that gives scores for the next token, like `Decoder`.
 template <class D>
@@ -167,4 +167,4 @@ class BeamSearch {
   std::array<Choice, 2 * Beams> choices_{};
 };
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

@@ -7,7 +7,7 @@
 #include "constgrad/nn/embedding.hpp"
 #include "constgrad/nn/transformer.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 
 /// A table of scores for each token's successor.
 template <std::size_t Vocabulary, Real T = float>
@@ -67,4 +67,4 @@ struct GPT : Module<GPT<Vocabulary, Context, Width, Heads, Layers, Options>> {
   }
 };
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

@@ -8,7 +8,7 @@
 #include "constgrad/nn/embedding.hpp"
 #include "constgrad/nn/transformer.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 
 /// `model(source, target, extras...)`: [..., SourceLength], [..., Length] -> scores for each next target token. It has
 /// sinusoidal positions and scores with the target embeddings. `Context` bounds both lengths when decoding.
@@ -55,4 +55,4 @@ struct Translator : Module<Translator<SourceVocabulary, Vocabulary, Context, Wid
   }
 };
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

@@ -7,7 +7,7 @@
 #include "constgrad/ops/activations.hpp"
 #include "constgrad/ops/softmax.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 
 /// Any operation of one operand as a module.
 template <Operation Op>
@@ -37,4 +37,4 @@ struct Identity : Module<Identity> {
   [[nodiscard]] constexpr auto forward(const auto& x) const { return x; }
 };
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

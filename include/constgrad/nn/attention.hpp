@@ -9,7 +9,7 @@
 #include "constgrad/nn/extras.hpp"
 #include "constgrad/ops/attention.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 namespace detail {
 
 template <std::size_t Width, std::size_t Heads>
@@ -134,4 +134,4 @@ constexpr auto attention_with_weights(const TensorLike auto& q, const TensorLike
   return detail::call(detail::AttentionOf<Heads, true>{}, q, k, v, masks...);
 }
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

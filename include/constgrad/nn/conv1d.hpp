@@ -12,7 +12,7 @@
 #include "constgrad/ops/slice.hpp"
 #include "constgrad/ops/unfold.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 
 struct Conv1dOptions {
   std::size_t stride = 1;
@@ -82,4 +82,4 @@ struct Conv1d : Module<Conv1d<In, Out, Taps, Options, T>> {
   }
 };
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

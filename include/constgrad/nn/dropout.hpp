@@ -4,7 +4,7 @@
 #include "constgrad/nn/module.hpp"
 #include "constgrad/ops/dropout.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 
 /// `layer(x, key)` drops `Percent` in a hundred elements; a plain `layer(x)` is inference, and drops none.
 template <unsigned Percent>
@@ -20,4 +20,4 @@ struct Dropout : Module<Dropout<Percent>> {
   }
 };
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

@@ -10,7 +10,7 @@
 #include "constgrad/expr/traversal.hpp"
 #include "constgrad/nn/architecture.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 namespace detail {
 
 /// A hash (64-bit FNV-1a) of a model's names, shapes and activations. Exported headers hold it, so it must not change.
@@ -43,7 +43,7 @@ constexpr M embedded([[maybe_unused]] const T* numbers) {
       // Plain nested loops: compilers limit both the steps of a constant evaluation and the turns of one loop.
       constexpr std::size_t columns = P::Shape::extent(-1);
       constexpr std::size_t rows = P::size() / columns;
-      constexpr bool turned = requires { tensor.transposed(); };
+      constexpr bool turned = detail::ColumnMajor<P>;
       T* const stored = tensor.storage().data();
       for (std::size_t i = 0; i < rows; ++i) {
         for (std::size_t j = 0; j < columns; ++j) stored[turned ? (j * rows) + i : (i * columns) + j] = *numbers++;
@@ -54,4 +54,4 @@ constexpr M embedded([[maybe_unused]] const T* numbers) {
   return model;
 }
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

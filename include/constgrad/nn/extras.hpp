@@ -8,7 +8,7 @@
 #include "constgrad/ops/dropout.hpp"
 #include "constgrad/ops/piecewise.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 
 /// A position sees itself and earlier ones. It is a module without parameters, so that it can be an argument.
 struct Causal : Module<Causal> {
@@ -123,4 +123,4 @@ constexpr auto key_groups(const Extras&... extras) {
 }
 
 }  // namespace detail
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

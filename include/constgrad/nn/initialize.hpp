@@ -11,7 +11,7 @@
 #include "constgrad/kernels/normal.hpp"
 #include "constgrad/simd/pack.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 
 /// A scheme gives the ranges of weights and biases from a layer's numbers of inputs and outputs.
 namespace init {
@@ -153,4 +153,4 @@ constexpr void initialize(M& model, std::uint64_t seed, Scheme scheme = {}) {
   if constexpr (detail::SoundModel<M>) Initializer<Scheme>{{seed}, scheme}.visit(model);
 }
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

@@ -11,7 +11,7 @@
 #include "constgrad/ops/arithmetic.hpp"
 #include "constgrad/ops/matmul.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 
 /// activation(weight . x + bias): [..., Inputs] -> [...].
 template <std::size_t Inputs, AnyModule Activation = Identity, Real T = float>
@@ -60,4 +60,4 @@ struct Layer : Module<Layer<Inputs, Outputs, Activation, T>> {
 template <std::size_t Inputs, std::size_t Outputs, Real T = float>
 using Linear = Layer<Inputs, Outputs, Identity, T>;
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

@@ -9,7 +9,7 @@
 #include "constgrad/ops/piecewise.hpp"
 #include "constgrad/ops/reduction.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 
 /// How the losses of single elements are combined.
 enum class Reduce : unsigned char { mean, sum, none };
@@ -27,6 +27,19 @@ constexpr auto reduced(const X& losses) {
   }
 }
 
+/// total / count. The tape notes the count, so that the parts of a split batch can be weighed by it.
+template <class Total, class Count>
+constexpr auto averaged(const Total& total, const Count& count) {
+  if constexpr (Traced<Count>) {
+    const auto divisor = named(count);
+    Tape* const tape = divisor.tape();
+    if (tape != nullptr && tape->term_count == 0) tape->term_count = divisor.source().slot;
+    return total / divisor;
+  } else {
+    return total / count;
+  }
+}
+
 /// The target, if it has the prediction's shape.
 template <class Prediction, class Target>
 constexpr decltype(auto) matching([[maybe_unused]] const Target& y) {
@@ -40,6 +53,13 @@ constexpr decltype(auto) matching([[maybe_unused]] const Target& y) {
 }
 
 }  // namespace detail
+
+/// sum(losses * weights) / sum(weights), for weights or a mask of the same shape. The weights get no gradient.
+template <TensorLike X>
+constexpr auto weighted_mean(const X& losses, const TensorLike auto& weights) {
+  const auto fixed = named(stop_gradient(cast<detail::Plain<detail::ElementOf<X>>>(detail::matching<X>(weights))));
+  return detail::averaged(constgrad::sum(losses * fixed), constgrad::sum(fixed));
+}
 
 /// (x - y)^2
 template <Reduce How = Reduce::mean, Operand X>
@@ -93,11 +113,11 @@ constexpr auto cross_entropy([[maybe_unused]] const X& scores, [[maybe_unused]] 
   } else {
     const auto rows = apply<op::CrossEntropy>(scores, labels, options.ignore_index, options.label_smoothing);
     if constexpr (How == Reduce::mean && Expected::rank > 0) {
-      return constgrad::sum(rows) / constgrad::sum(not_equal(cast<T>(labels), options.ignore_index));
+      return detail::averaged(constgrad::sum(rows), constgrad::sum(not_equal(cast<T>(labels), options.ignore_index)));
     } else {
       return detail::reduced<How>(rows);
     }
   }
 }
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

@@ -9,7 +9,7 @@
 #include "constgrad/expr/members.hpp"
 #include "constgrad/expr/operand.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 
 /// A model's forward function as a function of the model: `evaluate(forward, net, x)` is `net(x)`.
 struct Forward {
@@ -42,18 +42,18 @@ struct Module {
     } else if constexpr ((Traced<X> || ...)) {
       return self.forward(x...);
     } else {
-      return evaluate(constgrad::forward, self, x...);
+      return evaluate(Forward{}, self, x...);
     }
   }
 
   /// Runs with intermediate results in the caller's workspace.
   template <AnyWorkspace W, Argument... X>
   constexpr auto operator()(W& workspace, const X&... x) const {
-    return evaluate(workspace, constgrad::forward, static_cast<const Derived&>(*this), x...);
+    return evaluate(workspace, Forward{}, static_cast<const Derived&>(*this), x...);
   }
 };
 
 template <class M>
 concept AnyModule = detail::DerivesFromModule<M>;
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

@@ -9,7 +9,7 @@
 #include "constgrad/nn/initialize.hpp"
 #include "constgrad/nn/linear.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 namespace detail {
 
 /// The extra with which a model runs on one new token. Attention layers read the caches in the order of their calls,
@@ -115,4 +115,4 @@ struct SelfAttention : Module<SelfAttention<Width, Heads, DropoutPercent, T>> {
   }
 };
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

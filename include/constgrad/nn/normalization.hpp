@@ -7,7 +7,7 @@
 #include "constgrad/nn/module.hpp"
 #include "constgrad/ops/normalization.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 
 /// Epsilon is 10^EpsilonExponent.
 template <std::size_t Width, Real T = float, int EpsilonExponent = -5>
@@ -36,4 +36,4 @@ struct RMSNorm : Module<RMSNorm<Width, T>> {
   constexpr void reset_parameters(auto& initializer) { initializer.fill(weight, 1); }
 };
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

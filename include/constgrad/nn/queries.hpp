@@ -11,7 +11,7 @@
 #include "constgrad/expr/trace.hpp"
 #include "constgrad/nn/module.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 namespace detail {
 
 template <class F, class... X>
@@ -83,4 +83,4 @@ inline constexpr std::size_t multiply_adds = detail::Answers<detail::Asked<F, X.
 template <Model M>
 inline constexpr std::size_t parameter_bytes = parameter_count<M> * sizeof(detail::NumberOrFloat<M>);
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

@@ -15,7 +15,7 @@
 #include "constgrad/nn/module.hpp"
 #include "constgrad/nn/weight_matrix.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 namespace detail {
 
 template <class Cell, std::size_t In, std::size_t Hidden, class T>
@@ -132,4 +132,4 @@ using GRU = Recurrent<cell::GRU, In, Hidden, Depth, T>;
 template <std::size_t In, std::size_t Hidden, std::size_t Depth = 1, Real T = float>
 using LSTM = Recurrent<cell::LSTM, In, Hidden, Depth, T>;
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

@@ -8,7 +8,7 @@
 
 #include "constgrad/nn/module.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 
 /// Parameters are named by position, as in `nn.Sequential`. Further arguments go to the layers that take them.
 template <AnyModule... Parts>
@@ -56,4 +56,4 @@ struct Sequential : Module<Sequential<Parts...>> {
   }
 };
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

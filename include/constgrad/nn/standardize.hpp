@@ -10,7 +10,7 @@
 #include "constgrad/ops/piecewise.hpp"
 #include "constgrad/ops/reduction.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 
 /// (x - mean) / std for each feature: [..., Width] -> [..., Width]. A feature whose `std` is 0 is not scaled, so the
 /// layer changes nothing until it has measured some data.
@@ -48,4 +48,4 @@ struct Standardize : Module<Standardize<Width, T>> {
   }
 };
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

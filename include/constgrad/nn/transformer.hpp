@@ -9,7 +9,7 @@
 #include "constgrad/nn/multihead_attention.hpp"
 #include "constgrad/nn/normalization.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 
 /// The defaults. To change some, derive from this and declare them again.
 struct TransformerOptions {
@@ -151,4 +151,4 @@ struct Transformer : Module<Transformer<Width, Heads, Hidden, EncoderLayers, Dec
   }
 };
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

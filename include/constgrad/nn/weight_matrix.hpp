@@ -7,7 +7,7 @@
 #include "constgrad/expr/parameter.hpp"
 #include "constgrad/ops/reshape.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 
 /// A `Parameter<T, Rows, Columns>` that is stored column by column.
 template <Real T, std::size_t Rows, std::size_t Columns>
@@ -55,4 +55,4 @@ template <Real T, std::size_t Outputs, std::size_t Inputs>
 using WeightMatrix = std::conditional_t<(Outputs <= 8 && Inputs >= 4 * Outputs) || Inputs <= 1 || Outputs <= 1,
                                         Parameter<T, Outputs, Inputs>, TransposedParameter<T, Outputs, Inputs>>;
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

@@ -7,7 +7,7 @@
 #include "constgrad/expr/apply.hpp"
 #include "constgrad/kernels/sigmoidal.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 namespace op {
 
 /// The slope reuses the result, so backward evaluates no exponential.
@@ -115,4 +115,4 @@ constexpr auto gelu_tanh(const Operand auto& x) { return apply<op::GELUTanh>(x);
 constexpr auto silu(const Operand auto& x) { return apply<op::SiLU>(x); }
 constexpr auto softplus(const Operand auto& x) { return apply<op::Softplus>(x); }
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

@@ -6,7 +6,7 @@
 
 #include "constgrad/expr/apply.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 namespace op {
 
 /// The traits of a cheap operation whose slopes are constants.
@@ -133,4 +133,4 @@ constexpr auto cast(const X& x) {
   }
 }
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

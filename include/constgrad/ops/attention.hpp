@@ -15,7 +15,7 @@
 #include "constgrad/ops/slice.hpp"
 #include "constgrad/ops/softmax.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 namespace detail {
 
 /// [..., Length, Heads * Depth] -> [..., Heads, Length, Depth]
@@ -215,4 +215,4 @@ struct CachedAttention {
 };
 
 }  // namespace op
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

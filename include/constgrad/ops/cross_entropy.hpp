@@ -12,7 +12,7 @@
 #include "constgrad/ops/embedding.hpp"
 #include "constgrad/ops/softmax.hpp"
 
-namespace constgrad::op {
+namespace constgrad::inline CONSTGRAD_TARGET::op {
 
 /// softplus(x) - x t, with the two large terms cancelled before the small one is added.
 struct BinaryCrossEntropy {
@@ -95,4 +95,4 @@ struct CrossEntropy {
   }
 };
 
-}  // namespace constgrad::op
+}  // namespace constgrad::inline CONSTGRAD_TARGET::op

@@ -11,7 +11,7 @@
 #include "constgrad/expr/apply.hpp"
 #include "constgrad/kernels/dropout.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 
 /// The random state of one forward pass. The default key, all zeros, turns dropout off.
 using DropoutKey = Tensor<std::uint32_t, 2>;
@@ -77,4 +77,4 @@ constexpr auto dropout(const X& x, double probability, const Key& key) {
   return apply<op::Dropout>(x, key, detail::checked_probability(probability), detail::dropout_stream(x, key));
 }
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

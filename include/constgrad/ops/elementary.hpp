@@ -8,7 +8,7 @@
 #include "constgrad/kernels/exponential.hpp"
 #include "constgrad/kernels/trigonometric.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 namespace op {
 
 struct Exp {
@@ -75,4 +75,4 @@ constexpr auto pow(const Operand auto& x, const Exponent& exponent) {
   return apply<std::conditional_t<std::integral<Exponent>, op::IntegerPow, op::Pow>>(x, exponent);
 }
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

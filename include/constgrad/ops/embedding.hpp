@@ -9,7 +9,7 @@
 #include "constgrad/expr/apply.hpp"
 #include "constgrad/kernels/copy.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 namespace op {
 
 /// [Rows, Width], [...] -> [..., Width]
@@ -72,4 +72,4 @@ constexpr auto positions(const TensorLike auto& x) { return apply<op::Positions<
 /// The position of each element within its run of equal `ids`.
 constexpr auto positions_in_segments(const TensorLike auto& ids) { return apply<op::Positions<true>>(ids); }
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

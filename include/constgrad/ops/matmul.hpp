@@ -10,7 +10,7 @@
 #include "constgrad/kernels/reduce.hpp"
 #include "constgrad/ops/reshape.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 namespace detail {
 
 /// C = A B and its gradients. B is stored [columns, depth] if `Transposed`, and else its rows are `Stride` apart.
@@ -236,11 +236,11 @@ constexpr auto matmul([[maybe_unused]] const A& a, [[maybe_unused]] const B& b) 
 template <std::size_t First = 0, std::size_t Count = 0, TensorLike W, TensorLike... Bias>
   requires(sizeof...(Bias) <= 1)
 constexpr auto linear(const TensorLike auto& x, const W& weight, const Bias&... bias) {
-  if constexpr (requires { weight.transposed(); }) {
+  if constexpr (detail::ColumnMajor<W>) {
     return apply<op::Affine<false, First, Count>>(x, weight.transposed(), bias...);
   } else {
     return apply<op::Affine<true, First, Count>>(x, weight, bias...);
   }
 }
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

@@ -10,7 +10,7 @@
 #include "constgrad/ops/elementary.hpp"
 #include "constgrad/ops/reduction.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 namespace op {
 
 /// weight (x - mean) / sqrt(variance + epsilon) + bias. Without a bias, the mean is taken as zero: RMS normalisation.
@@ -124,4 +124,4 @@ constexpr auto rms_norm(const TensorLike auto& x, const TensorLike auto& weight,
   return apply<op::Normalize>(x, epsilon, weight);
 }
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

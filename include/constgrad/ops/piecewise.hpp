@@ -7,7 +7,7 @@
 #include "constgrad/expr/apply.hpp"
 #include "constgrad/ops/arithmetic.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 namespace op {
 
 struct Abs {
@@ -160,4 +160,4 @@ constexpr auto select(const Traced auto& condition, const Operand auto& a, const
 }
 constexpr auto fma(const Traced auto& a, const Operand auto& b, const Operand auto& c) { return (a * b) + c; }
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

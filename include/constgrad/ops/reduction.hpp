@@ -11,7 +11,7 @@
 #include "constgrad/ops/piecewise.hpp"
 #include "constgrad/ops/reshape.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 
 /// As a template argument of a reduction, leaves the axis in place with size 1, ready to broadcast.
 inline constexpr bool keep_axis = true;
@@ -192,4 +192,4 @@ constexpr std::size_t argmax(const X& x) {
   return best;
 }
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

@@ -10,7 +10,7 @@
 #include "constgrad/expr/apply.hpp"
 #include "constgrad/kernels/copy.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 namespace detail {
 
 /// The type that a view's numbers pass through when they are moved: integers outside a traced function use double.
@@ -110,4 +110,4 @@ constexpr auto transpose(const TensorLike auto& x) {
   return apply<op::Transpose<First, Second>>(x);
 }
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

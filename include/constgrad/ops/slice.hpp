@@ -10,7 +10,7 @@
 #include "constgrad/kernels/copy.hpp"
 #include "constgrad/ops/reshape.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 namespace op {
 
 template <int Axis, std::size_t Begin, std::size_t End, std::size_t Step>
@@ -184,4 +184,4 @@ constexpr auto stack(const X&... x) {
   return concat<0>(reshape(x, detail::Spliced<ShapeOf<X>, 0, 0, 1>{})...);
 }
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

@@ -6,7 +6,7 @@
 
 #include "constgrad/optim/optimizer.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 
 template <Real T, bool Decoupled = false>
 struct AdamOptions {
@@ -60,10 +60,13 @@ struct AdamRule {
     }
   };
 
-  /// Both corrections are folded into the rate and epsilon, which saves a division for each weight.
-  CONSTGRAD_INLINE constexpr void step(const Options& options, T scale, auto update_all) {
+  CONSTGRAD_INLINE constexpr void advance(const Options& options) {
     corrections[0] = (corrections[0] * options.beta1) + (1 - options.beta1);
     corrections[1] = (corrections[1] * options.beta2) + (1 - options.beta2);
+  }
+
+  /// Both corrections are folded into the rate and epsilon, which saves a division for each weight.
+  CONSTGRAD_INLINE constexpr void step(const Options& options, T scale, auto update_all) const {
     const T root = square_root(simd::Pack<T, 1>(corrections[1])).raw;
     const T decay = Decoupled ? 1 - (options.learning_rate * options.weight_decay) : options.weight_decay;
     update_all(kernels::Constant<2>{}, Update{scale, decay, options.beta1, options.beta2,
@@ -88,4 +91,4 @@ struct AdamW : Optimizer<M, detail::AdamRule<detail::NumberOrFloat<M>, true>> {
 template <Model M>
 AdamW(const M&, AdamWOptions<detail::NumberOrFloat<M>> = {}) -> AdamW<M>;
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

@@ -12,7 +12,7 @@
 #include "constgrad/expr/traversal.hpp"
 #include "constgrad/kernels/loops.hpp"
 
-namespace constgrad::detail {
+namespace constgrad::inline CONSTGRAD_TARGET::detail {
 
 /// A tensor of four cache lines or more takes whole lines; padding smaller ones would waste too much.
 template <class T>
@@ -68,4 +68,43 @@ CONSTGRAD_INLINE constexpr void for_each_trainable(const Body& body) {
   for_each_trainable<M>(body, std::make_index_sequence<tensor_count<M>>{});
 }
 
-}  // namespace constgrad::detail
+/// Where each tensor lies in `flat`; null if it is not trained.
+template <class M, class T>
+CONSTGRAD_INLINE constexpr std::array<T*, tensor_count<M>> flat_addresses(T* flat) {
+  std::array<T*, tensor_count<M>> tensors{};
+  for_each_trainable<M>([&](std::size_t /*count*/, std::size_t tensor, std::size_t offset)
+                            CONSTGRAD_LAMBDA { tensors[tensor] = flat + offset; });
+  return tensors;
+}
+
+/// Every tensor, in one piece.
+struct Whole {
+  template <class Size, class Body>
+  CONSTGRAD_INLINE constexpr void for_each_piece(Size size, std::size_t /*offset*/, Body body) const {
+    body(size, 0);
+  }
+};
+
+/// One worker's part of the flat layout. Tensors are cut into pieces of `Piece`, and it has those that start in
+/// [first, last).
+template <std::size_t Piece>
+struct Share {
+  std::size_t first;
+  std::size_t last;
+
+  /// Calls `body(Constant<length>, position in the tensor)`.
+  template <std::size_t Size, class Body>
+  CONSTGRAD_INLINE constexpr void for_each_piece(kernels::Constant<Size> /*size*/, std::size_t offset,
+                                                 Body body) const {
+    constexpr std::size_t whole = Size / Piece * Piece;
+    std::size_t i = first > offset ? round_up(first - offset, Piece) : 0;
+    if constexpr (whole > 0) {
+      for (; i < whole && offset + i < last; i += Piece) body(kernels::Constant<Piece>{}, i);
+    }
+    if constexpr (whole < Size) {
+      if (i == whole && offset + i < last) body(kernels::Constant<Size - whole>{}, whole);
+    }
+  }
+};
+
+}  // namespace constgrad::inline CONSTGRAD_TARGET::detail

@@ -17,33 +17,33 @@
 #include "constgrad/optim/flat_layout.hpp"
 #include "constgrad/optim/gradient_checks.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 namespace detail {
 
 struct OptimizerState;
 
-/// State that decays would end in denormals, which many processors handle a hundred times slower. The threshold leaves
-/// room for one more multiplication by a small factor.
+/// State or a weight that decays would end in denormals, which many processors handle a hundred times slower. The
+/// threshold leaves room for one more multiplication by a small factor.
 template <simd::AnyPack Pack>
 CONSTGRAD_INLINE constexpr Pack flushed(Pack x) {
   return select(magnitude(x) < std::numeric_limits<typename Pack::value_type>::min() * (1 << 20), 0, x);
 }
 
-template <std::size_t Count, std::size_t Moments, class Update, class T>
-CONSTGRAD_INLINE constexpr void update_tensor(Update update, T* weights, const T* gradient, T* state) {
-  kernels::for_each_pack<T, Count>([&]<class Lanes>(Lanes lanes, std::size_t i) {
-    constexpr std::size_t stride = FlatSize<T>::padded(Count);
-    typename Lanes::Pack moments[Moments + 1];
-    kernels::repeat<Moments>([&](std::size_t m) { moments[m] = lanes.load(state + (m * stride) + i); });
-    lanes.store(weights + i, update(lanes.load(weights + i), lanes.load(gradient + i), moments));
-    kernels::repeat<Moments>([&](std::size_t m) { lanes.store(state + (m * stride) + i, flushed(moments[m])); });
-  });
-}
-
-template <std::size_t Count, std::size_t Moments, class Update, class T>
-CONSTGRAD_OUTLINE constexpr void update_large_tensor(Update update, T* weights, const T* gradient, T* state) {
-  update_tensor<Count, Moments>(update, weights, gradient, state);
-}
+/// Updates `Count` weights, whose moments are `stride` apart.
+template <std::size_t Moments>
+struct UpdateWeights {
+  template <std::size_t Count, class Update, class T>
+  CONSTGRAD_INLINE constexpr void operator()(kernels::Constant<Count> /*count*/, Update update, T* weights,
+                                             const T* gradient, T* state, std::size_t stride) const {
+    kernels::for_each_pack<T, Count>([&]<class Lanes>(Lanes lanes, std::size_t i) {
+      typename Lanes::Pack moments[Moments + 1];
+      kernels::repeat<Moments>([&](std::size_t m) { moments[m] = lanes.load(state + (m * stride) + i); });
+      const auto weight = update(lanes.load(weights + i), lanes.load(gradient + i), moments);
+      lanes.store(weights + i, Moments > 0 ? flushed(weight) : weight);  // Every rule with weight decay has moments.
+      kernels::repeat<Moments>([&](std::size_t m) { lanes.store(state + (m * stride) + i, flushed(moments[m])); });
+    });
+  }
+};
 
 }  // namespace detail
 
@@ -76,28 +76,45 @@ class Optimizer {
   [[nodiscard]] constexpr std::uint64_t steps() const { return steps_; }
   [[nodiscard]] constexpr std::uint64_t skipped_steps() const { return skipped_steps_; }
 
-  /// For `train_step`: a step from the address of each tensor's gradient, if they and `loss` are finite.
+  // The rest is for `train_step`.
+
+  /// A step from the address of each tensor's gradient, if they and `loss` are finite.
   CONSTGRAD_INLINE constexpr bool step_at(M& model, const value_type* const* gradients, value_type loss) {
-    if (!detail::all_finite<M>(gradients, loss)) {
-      ++skipped_steps_;
-      return false;
-    }
-    ++steps_;
-    const auto weights = detail::addresses(model);
-    const value_type scale =
-        options.max_gradient_norm > 0 ? detail::clip_scale<M>(gradients, options.max_gradient_norm) : 1;
-    rule_.step(options, scale, [&]<std::size_t Moments>(kernels::Constant<Moments>, auto update) CONSTGRAD_LAMBDA {
-      detail::for_each_trainable<M>(
-          [&]<std::size_t Count>(kernels::Constant<Count>, std::size_t tensor, std::size_t offset) CONSTGRAD_LAMBDA {
-            value_type* const state = moments_ + (Rule::moments * offset);
-            if constexpr (Count <= 64 && !detail::has_many_tensors<M>) {
-              detail::update_tensor<Count, Moments>(update, weights[tensor], gradients[tensor], state);
-            } else {
-              detail::update_large_tensor<Count, Moments>(update, weights[tensor], gradients[tensor], state);
-            }
-          });
-    });
+    if (!begin_step(detail::all_finite<M>(gradients, loss))) return false;
+    update(model, gradients, clipping([&]() CONSTGRAD_LAMBDA { return detail::norm_of<M>(gradients); }),
+           detail::Whole{});
     return true;
+  }
+
+  /// Counts a step as taken or as skipped, and returns which.
+  CONSTGRAD_INLINE constexpr bool begin_step(bool finite) {
+    ++(finite ? steps_ : skipped_steps_);
+    if (finite) rule_.advance(options);
+    return finite;
+  }
+
+  /// The factor of PyTorch's `clip_grad_norm_`. It calls `norm()` only if clipping is on.
+  template <class Norm>
+  [[nodiscard]] CONSTGRAD_INLINE constexpr value_type clipping(Norm norm) const {
+    if (!(options.max_gradient_norm > 0)) return 1;
+    const value_type scale = options.max_gradient_norm / (norm() + static_cast<value_type>(1e-6));
+    return scale < 1 ? scale : 1;
+  }
+
+  /// Applies `scale` times the gradient to a `Whole` model or to a `Share` of it. Shares may be updated at once.
+  template <class Part>
+  CONSTGRAD_INLINE constexpr void update(M& model, const value_type* const* gradients, value_type scale, Part part) {
+    const auto weights = detail::addresses(model);
+    rule_.step(options, scale, [&]<std::size_t Moments>(kernels::Constant<Moments>, auto rule) CONSTGRAD_LAMBDA {
+      detail::for_each_trainable<M>([&](auto size, std::size_t tensor, std::size_t offset) CONSTGRAD_LAMBDA {
+        part.for_each_piece(
+            size, offset, [&]<std::size_t Count>(kernels::Constant<Count> count, std::size_t i) CONSTGRAD_LAMBDA {
+              kernels::call<(Count > 64 || detail::has_many_tensors<M>)>(
+                  detail::UpdateWeights<Moments>{}, count, rule, weights[tensor] + i, gradients[tensor] + i,
+                  moments_ + (Rule::moments * offset) + i, detail::FlatSize<value_type>::padded(size));
+            });
+      });
+    });
   }
 
  private:
@@ -131,4 +148,4 @@ inline constexpr bool belongs_to =
 template <AnyOptimizer O>
 inline constexpr std::size_t optimizer_state_bytes = sizeof(O);
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

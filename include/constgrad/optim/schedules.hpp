@@ -6,7 +6,7 @@
 
 #include "constgrad/ops/elementary.hpp"
 
-namespace constgrad::schedule {
+namespace constgrad::inline CONSTGRAD_TARGET::schedule {
 
 /// Rises in equal parts to 1, which step `steps - 1` reaches.
 struct WarmUp {
@@ -59,4 +59,4 @@ struct InverseSqrt {
   }
 };
 
-}  // namespace constgrad::schedule
+}  // namespace constgrad::inline CONSTGRAD_TARGET::schedule

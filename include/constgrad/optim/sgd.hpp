@@ -6,7 +6,7 @@
 
 #include "constgrad/optim/optimizer.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 
 template <Real T>
 struct SGDOptions {
@@ -33,10 +33,9 @@ struct SGDRule {
   }
 
   struct Plain {
-    T keep;
     T rate;
     CONSTGRAD_INLINE constexpr auto operator()(auto weight, auto gradient, auto* /*moments*/) const {
-      return fma(gradient, -rate, weight * keep);
+      return fma(gradient, -rate, weight);
     }
   };
 
@@ -50,10 +49,11 @@ struct SGDRule {
     }
   };
 
+  CONSTGRAD_INLINE constexpr void advance(const Options& /*options*/) {}
+
   CONSTGRAD_INLINE constexpr void step(const Options& options, T scale, auto update_all) const {
-    if (options.momentum == 0) {
-      update_all(kernels::Constant<0>{},
-                 Plain{1 - (options.learning_rate * options.weight_decay), options.learning_rate * scale});
+    if (options.momentum == 0 && options.weight_decay == 0) {
+      update_all(kernels::Constant<0>{}, Plain{options.learning_rate * scale});
     } else {
       update_all(kernels::Constant<1>{}, WithMomentum{options, scale});
     }
@@ -70,4 +70,4 @@ struct SGD : Optimizer<M, detail::SGDRule<detail::NumberOrFloat<M>>> {
 template <Model M>
 SGD(const M&, SGDOptions<detail::NumberOrFloat<M>> = {}) -> SGD<M>;
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

@@ -10,7 +10,7 @@
 #include "constgrad/optim/flat_layout.hpp"
 #include "constgrad/optim/optimizer.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 namespace detail {
 
 /// A step keeps its gradient in the workspace, after the intermediate results.
@@ -27,9 +27,7 @@ template <class Trace, class T, class M, class O, class... X>
 CONSTGRAD_INLINE constexpr T run_step(T* workspace, M& model, O& optimizer, const X&... x) {
   T loss{};
   auto frame = frame_for(workspace, std::array{&loss}, model, x...);
-  for_each_trainable<M>([&](std::size_t /*count*/, std::size_t tensor, std::size_t offset) CONSTGRAD_LAMBDA {
-    frame.gradients[tensor] = workspace + StepMemory<Trace, M>::gradient_start + offset;
-  });
+  frame.send_gradients_to(flat_addresses<M>(workspace + StepMemory<Trace, M>::gradient_start));
   Program<Trace, GradientsOf<false, 0>>::run(frame);
   return optimizer.step_at(model, frame.gradients.data(), loss) ? loss : simd::not_a_number<T>();
 }
@@ -81,4 +79,4 @@ CONSTGRAD_FLATTEN constexpr auto train_step(W& workspace, Loss /*loss*/, M& mode
   }
 }
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

@@ -11,7 +11,7 @@
 #include "constgrad/simd/pack.hpp"
 #include "constgrad/simd/shuffle.hpp"
 
-namespace constgrad::simd {
+namespace constgrad::inline CONSTGRAD_TARGET::simd {
 
 /// The first `Count` lanes of a pack. No byte outside them is touched.
 ///
@@ -45,7 +45,7 @@ struct Lanes {
     } else {
       double pair = 0;
       std::memcpy(&pair, source, sizeof pair);
-      const Pack two = std::bit_cast<Pack>(typename detail::VectorRegister<double, 2>::type{pair});
+      const Pack two = std::bit_cast<Pack>(typename detail::VectorRegister<double, Width / 2>::type{pair});
       if constexpr (Count == 2) {
         return two;
       } else {
@@ -97,4 +97,4 @@ struct Lanes {
 template <class T, std::size_t Count>
 using LanesFor = Lanes<T, width_for<T>(Count), Count>;
 
-}  // namespace constgrad::simd
+}  // namespace constgrad::inline CONSTGRAD_TARGET::simd

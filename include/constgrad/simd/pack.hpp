@@ -10,7 +10,7 @@
 #include "constgrad/simd/scalar.hpp"
 #include "constgrad/simd/vector.hpp"
 
-namespace constgrad::simd {
+namespace constgrad::inline CONSTGRAD_TARGET::simd {
 
 /// The lanes in the widest register.
 template <class T>
@@ -147,4 +147,4 @@ CONSTGRAD_INLINE constexpr bool is_infinite(T x) {
   return (hidden_bits(std::bit_cast<Word<T>>(x)) & ~Pack<T, 1>::sign_bit) == exponent_bits<T>;
 }
 
-}  // namespace constgrad::simd
+}  // namespace constgrad::inline CONSTGRAD_TARGET::simd

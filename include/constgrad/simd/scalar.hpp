@@ -10,7 +10,7 @@
 
 #include "constgrad/core/compiler.hpp"
 
-namespace constgrad::simd {
+namespace constgrad::inline CONSTGRAD_TARGET::simd {
 
 /// The unsigned integer as wide as `T`.
 template <class T>
@@ -64,4 +64,4 @@ struct Backend<T, 1> {
   }
 };
 
-}  // namespace constgrad::simd
+}  // namespace constgrad::inline CONSTGRAD_TARGET::simd

@@ -1,157 +1,90 @@
 // Steps and losses on chosen rows of a dataset, in a full batch or a shorter one.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
 #include <cstddef>
-#include <span>
-#include <stdexcept>
-#include <string>
 #include <tuple>
+#include <type_traits>
 #include <utility>
-#include <vector>
 
-#include "constgrad/autograd/gradient.hpp"
-#include "constgrad/ops/dropout.hpp"
 #include "constgrad/optim/train_step.hpp"
 #include "constgrad/train/dataset.hpp"
+#include "constgrad/train/split_step.hpp"
 
-namespace constgrad::detail {
+namespace constgrad::inline CONSTGRAD_TARGET::detail {
 
 /// Gives every loss the same last argument, a dropout key, which the user's loss may or may not take.
 template <class Loss, class Arrays>
 struct Keyed;
-template <class Loss, class... X>
-struct Keyed<Loss, List<X...>> {
-  template <class M, class Key>
-  constexpr auto operator()(const M& model, const Placeholder<X>&... x, [[maybe_unused]] const Key& key) const {
-    if constexpr (requires { Loss{}(model, x..., key); }) {
-      return Loss{}(model, x..., key);
-    } else if constexpr (requires { Loss{}(model, x...); }) {
+template <class Loss, std::size_t... Array>
+struct Keyed<Loss, std::index_sequence<Array...>> {
+  template <class M, class... X>
+  constexpr auto operator()(const M& model, const X&... x) const {
+    if constexpr (requires { Loss{}(model, x...); }) {
       return Loss{}(model, x...);
+    } else if constexpr (requires { Loss{}(model, std::get<Array>(std::tie(x...))...); }) {
+      return Loss{}(model, std::get<Array>(std::tie(x...))...);
     } else {
-      return reject<mistake::Arguments<given_type<M>, given_type<X>...>>();
+      return reject<mistake::Arguments<given_type<M>, given_type<std::tuple_element_t<Array, std::tuple<X...>>>...>>();
     }
   }
 };
 
-/// The loss compiled for `Count` rows.
-template <std::size_t Count, class Loss, class M, class... R>
-struct LossOn {
-  using Function = Keyed<Loss, List<typename R::template Batch<Count>...>>;
-  using Trace = LossOf<Function, M, typename R::template Batch<Count>..., DropoutKey>;
-};
+template <class Loss, class... R>
+using KeyedFor = Keyed<Loss, std::index_sequence_for<R...>>;
 
-/// Shapes are static, so a short batch is taken row by row, and the rows are combined as the loss itself would.
-template <std::size_t Batch, class Loss, class M, class... R>
+/// A full batch that is not split is a plain `train_step`. Any other goes in shards.
+template <std::size_t Batch, class Crew, class Loss, class M, class... R>
 class Batches {
-  using T = NumberOrFloat<M>;
-  using Full = LossOn<Batch, Loss, M, R...>;
-  using Single = LossOn<1, Loss, M, R...>;
-  using Chosen = std::span<const std::size_t>;
+  using Function = KeyedFor<Loss, R...>;
+  static constexpr bool split = splits<Crew, Batch, Function, M, R..., KeyColumn>;
+  static constexpr std::size_t rows = split ? shard_size<Batch, Function, M, R..., KeyColumn> : Batch;
+  static constexpr std::size_t rest = Batch % rows;
 
  public:
   /// One step. Like `loss`, it returns a loss on the scale of a full batch; NaN if the step was skipped.
   template <class O>
-  double step(M& model, O& optimizer, const Dataset<R...>& data, Chosen chosen, Random& random) {
-    if (chosen.size() == Batch) {
-      return on_batch(data, chosen, [&](const auto&... x) {
-        return train_step(workspace_, typename Full::Function{}, model, optimizer, x..., dropout_key(random));
-      });
-    }
-    const Split split = split_rows(model, data, chosen);
-    zero_grad(gradient_);
-    double total = 0;
-    for (const std::size_t row : split.rows) {
-      total += on_row(data, row, [&](const auto&... x) {
-        return accumulate_grad(workspace_, gradient_, typename Single::Function{}, model, x..., dropout_key(random));
-      });
-    }
-    const double mean = total / static_cast<double>(split.rows.size());
-    const auto scale = [&](auto& tensor) {
-      for (T& number : tensor.storage()) number /= static_cast<T>(split.rows.size());
+  double step(Crew& team, M& model, O& optimizer, const Dataset<R...>& data, Chosen chosen, DropoutKey key) {
+    const auto take = [&](const auto&... arrays) {
+      if constexpr (!split) {
+        if (chosen.size() == Batch) return whole_(model, optimizer, chosen, key, arrays...);
+      }
+      return as_batch(shards_.template step<split ? rows : 0, rest, 1>(team, model, optimizer, {chosen, true, !split},
+                                                                       arrays..., {key}),
+                      chosen);
     };
-    if (!split.sums) scan_tensors(gradient_, scale);
-    const bool taken = optimizer.step_at(model, addresses(std::as_const(gradient_)).data(), static_cast<T>(mean));
-    return taken ? split.as_batch(mean) : simd::not_a_number<double>();
+    return std::apply(take, data.arrays());
   }
 
-  /// Without dropout.
-  double loss(const M& model, const Dataset<R...>& data, Chosen chosen) {
-    if (chosen.size() == Batch) return filled_loss(model, data, chosen);
-    const Split split = split_rows(model, data, chosen);
-    return split.as_batch(split.mean);
+  /// Over any number of rows, without dropout.
+  double loss(Crew& team, const M& model, const Dataset<R...>& data, Chosen chosen) {
+    const auto evaluate = [&](const R&... arrays) {
+      return shards_.template loss<rows, 1>(team, model, {chosen, true, split || chosen.size() % Batch != 0}, arrays...,
+                                            {});
+    };
+    return as_batch(std::apply(evaluate, data.arrays()), chosen);
   }
 
  private:
-  struct Split {
-    std::vector<std::size_t> rows;  // Those that count: a row whose target is ignored has no loss of its own.
-    double mean = 0;
-    bool sums = false;  // Whether the loss adds its rows up, rather than averaging them.
+  static double as_batch(Combined result, Chosen chosen) {
+    return result.sums ? result.loss * Batch / static_cast<double>(chosen.size()) : result.loss;
+  }
 
-    [[nodiscard]] double as_batch(double loss) const { return sums ? loss * Batch : loss; }
+  /// A class of its own, so that a split batch is never compiled whole.
+  struct WholeStep {
+    std::tuple<typename R::template Batch<Batch>...> scratch;
+    TrainingWorkspace<Function, M, typename R::template Batch<Batch>..., DropoutKey> workspace;
+
+    template <class O>
+    double operator()(M& model, O& optimizer, Chosen chosen, DropoutKey key, const R&... arrays) {
+      const auto take = [&](auto&... room) {
+        return train_step(workspace, Function{}, model, optimizer, arrays.template take<Batch>(room, chosen)..., key);
+      };
+      return static_cast<double>(std::apply(take, scratch));
+    }
   };
 
-  /// Finds out how the loss combines rows, by comparing their own losses with that of a batch filled with them.
-  Split split_rows(const M& model, const Dataset<R...>& data, Chosen chosen) {
-    const double whole = filled_loss(model, data, chosen);
-    if (!simd::is_finite(whole)) return {{chosen.begin(), chosen.end()}, whole};
-    Split split;
-    double total = 0;
-    double size = 0;
-    double copies = 0;
-    for (std::size_t i = 0; i < chosen.size(); ++i) {
-      const double own = on_row(data, chosen[i], [&](const auto&... x) {
-        return evaluate(workspace_, typename Single::Function{}, model, x..., DropoutKey{});
-      });
-      if (!simd::is_finite(own)) continue;
-      const auto repeats = static_cast<double>(kernels::divide_up(Batch - i, chosen.size()));
-      split.rows.push_back(chosen[i]);
-      split.mean += own;
-      total += repeats * own;
-      size += repeats * std::abs(own);
-      copies += repeats;
-    }
-    split.mean /= static_cast<double>(split.rows.size());
-    // Losses near zero are mostly rounding, which differs between batch sizes; hence the constant.
-    const double as_mean = std::abs((whole * copies) - total);
-    const double as_sum = std::abs(whole - total);
-    split.sums = as_sum < as_mean;
-    if (copies == 0 || std::min(as_mean, as_sum) > (1e-3 * size) + (1e-5 * copies)) {
-      throw std::invalid_argument(
-          "constgrad: the loss is neither the mean nor the sum of its rows' losses, so a last batch of " +
-          std::to_string(chosen.size()) + " rows cannot be counted. Give a number of rows that " +
-          std::to_string(Batch) + " divides");
-    }
-    return split;
-  }
-
-  double filled_loss(const M& model, const Dataset<R...>& data, Chosen chosen) {
-    return on_batch(data, chosen, [&](const auto&... x) {
-      return evaluate(workspace_, typename Full::Function{}, model, x..., DropoutKey{});
-    });
-  }
-
-  template <class Action>
-  double on_batch(const Dataset<R...>& data, Chosen chosen, Action action) {
-    [&]<std::size_t... I>(std::index_sequence<I...>) {
-      (std::get<I>(data.arrays()).gather(std::get<I>(batch_), chosen), ...);
-    }(std::index_sequence_for<R...>{});
-    return static_cast<double>(std::apply(action, batch_));
-  }
-
-  template <class Action>
-  static double on_row(const Dataset<R...>& data, std::size_t row, Action action) {
-    return std::apply([&](const R&... array) { return static_cast<double>(action(array.template at<1>(row)...)); },
-                      data.arrays());
-  }
-
-  std::tuple<typename R::template Batch<Batch>...> batch_;
-  Workspace<T, std::max({StepMemory<typename Full::Trace, M>::type::size, WorkspaceFor<typename Full::Trace>::size,
-                         WorkspaceFor<typename Single::Trace, GradientsOf<true, 0>>::size,
-                         WorkspaceFor<typename Single::Trace>::size})>
-      workspace_;
-  M gradient_;
+  std::conditional_t<split, NoScratch, WholeStep> whole_;
+  SplitStep<rows, rest, Function, M, R..., KeyColumn> shards_;
 };
 
-}  // namespace constgrad::detail
+}  // namespace constgrad::inline CONSTGRAD_TARGET::detail

@@ -9,10 +9,11 @@
 #include <string>
 #include <tuple>
 #include <type_traits>
+#include <utility>
 
 #include "constgrad/core/tensor.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 
 /// Rows of shape `Sizes...`, one after another.
 template <Element T, std::size_t... Sizes>
@@ -23,12 +24,7 @@ class Rows {
   using Batch = Tensor<T, Count, Sizes...>;
   static constexpr std::size_t row_size = Shape<Sizes...>::size;
 
-  explicit Rows(std::span<const T> numbers) : numbers_(numbers) {
-    if (numbers.size() % row_size != 0) {
-      throw std::invalid_argument("constgrad: " + std::to_string(numbers.size()) +
-                                  " numbers do not make whole rows of " + std::to_string(row_size));
-    }
-  }
+  explicit Rows(std::span<const T> numbers) : numbers_(numbers) { detail::whole_rows(numbers.size(), row_size); }
 
   [[nodiscard]] std::size_t size() const { return numbers_.size() / row_size; }
 
@@ -39,15 +35,19 @@ class Rows {
     return view<Count, Sizes...>(numbers_.data() + (first * row_size));
   }
 
-  /// Fills a batch with the given rows, repeating them if they are too few.
-  template <std::size_t Count>
-  void gather(Batch<Count>& batch, std::span<const std::size_t> chosen) const {
+  /// The given rows, repeated if they are fewer than `Count`. Unless they are adjacent, they are copied to `scratch`.
+  template <std::size_t Count, std::size_t Room>
+  TensorView<const T, Count, Sizes...> take(Batch<Room>& scratch, std::span<const std::size_t> chosen) const {
+    const auto apart = [](std::size_t row, std::size_t next) { return next != row + 1; };
+    if (chosen.size() == Count && std::ranges::adjacent_find(chosen, apart) == chosen.end())
+      return at<Count>(chosen[0]);
     for (std::size_t i = 0; i < Count; ++i) {
       // Shuffled rows are rarely in the cache, and the processor cannot guess where the next one is.
       for (std::size_t byte = 0; i + 2 < chosen.size() && byte < row_size * sizeof(T); byte += 64)
         detail::prefetch(at<1>(chosen[i + 2]).data(), byte);
-      std::copy_n(at<1>(chosen[i < chosen.size() ? i : i % chosen.size()]).data(), row_size, &batch[i * row_size]);
+      std::copy_n(at<1>(chosen[i < chosen.size() ? i : i % chosen.size()]).data(), row_size, &scratch[i * row_size]);
     }
+    return view<Count, Sizes...>(std::as_const(scratch).data());
   }
 
  private:
@@ -88,4 +88,4 @@ class Dataset {
   std::tuple<First, Rest...> arrays_;
 };
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

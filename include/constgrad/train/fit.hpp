@@ -23,7 +23,7 @@
 #include "constgrad/train/progress.hpp"
 #include "constgrad/train/resume.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 
 struct FitOptions {
   std::size_t epochs = 10;
@@ -40,17 +40,27 @@ struct FitOptions {
 
 namespace detail {
 
-template <std::size_t Batch, class Loss, class M, class O, class... R>
+/// Every rank holds all the data, and runs all of this. Only the first touches files or prints.
+template <std::size_t Batch, class Crew, class Loss, class M, class O, class... R>
 class Fitter {
   using Data = Dataset<R...>;
 
  public:
-  Fitter(M& model, O& optimizer, const Data& training, const Data* validation, const FitOptions& options)
-      : model_(model), optimizer_(optimizer), training_(training), validation_(validation), options_(options) {
+  Fitter(Crew& team, M& model, O& optimizer, const Data& training, const Data* validation, const FitOptions& options)
+      : team_(team),
+        model_(model),
+        optimizer_(optimizer),
+        training_(training),
+        validation_(validation),
+        options_(options) {
     if (training.size() == 0 || (validation != nullptr && validation->size() == 0))
       throw std::invalid_argument("constgrad: a dataset has no rows");
     if (options.patience > 0 && validation == nullptr)
       throw std::invalid_argument("constgrad: early stopping needs a validation dataset");
+    if (team.rank() > 0) {
+      options_.checkpoint = options_.history = "";
+      options_.progress = nullptr;
+    }
     if (options.patience > 0) best_ = std::make_unique<M>(model);
     state_ = {std::to_string(training.size()) + " rows, batch " + std::to_string(Batch) + ", seed " +
                   std::to_string(options.seed) + (options.shuffle ? "" : ", in order") +
@@ -68,13 +78,15 @@ class Fitter {
     for (const auto& path : {options_.checkpoint, options_.history}) {
       if (!path.empty()) AtomicFile{path};
     }
+    agree();
     Progress progress(options_.epochs * training_.size(), "rows", options_.progress, epochs.size() * training_.size());
     if (!epochs.empty())
       progress.print("resuming " + options_.checkpoint.string() + " after epoch " + std::to_string(epochs.size()));
     while (epochs.size() < options_.epochs && !out_of_patience()) {
       const double start = progress.seconds();
       Epoch& epoch = epochs.emplace_back(train_epoch(progress));
-      if (validation_ != nullptr) epoch.validation_loss = validate();
+      if (validation_ != nullptr)
+        epoch.validation_loss = batches_->loss(team_, model_, *validation_, ordered(validation_->size(), false));
       epoch.seconds = progress.seconds() - start;
       if (best_ && state_.history.best() == epochs.size() - 1) *best_ = model_;
       if (!options_.checkpoint.empty()) state_.save(model_, optimizer_, options_.checkpoint);
@@ -89,19 +101,29 @@ class Fitter {
   }
 
  private:
+  /// Starts every rank where the first is.
+  void agree() {
+    std::array sizes{training_.size(), validation_ == nullptr ? 0 : validation_->size(), options_.epochs,
+                     options_.patience};
+    const auto own = sizes;
+    std::size_t epochs = state_.history.epochs.size();
+    broadcast_each(team_, sizes, epochs, state_.random, model_, optimizer_);
+    if (sizes != own) throw std::invalid_argument("constgrad: fit needs the same data and options on every rank");
+    state_.history.epochs.resize(epochs);
+    team_.broadcast(std::span(state_.history.epochs));
+    team_.broadcast(std::span(best_.get(), best_ ? 1 : 0));
+  }
+
   [[nodiscard]] bool out_of_patience() const {
     const std::optional<std::size_t> best = state_.history.best();
     return best_ && state_.history.epochs.size() - (best ? *best + 1 : 0) >= options_.patience;
   }
 
-  /// Calls `visit(rows)` for each batch.
-  template <class Visit>
-  void for_each_batch(std::size_t rows, bool shuffle, Visit visit) {
+  Chosen ordered(std::size_t rows, bool shuffle) {
     order_.resize(rows);
     std::iota(order_.begin(), order_.end(), std::size_t{0});
     if (shuffle) state_.random.shuffle(order_);
-    for (std::size_t first = 0; first < rows; first += Batch)
-      visit(std::span(order_).subspan(first, std::min(Batch, rows - first)));
+    return order_;
   }
 
   Epoch train_epoch(Progress& progress) {
@@ -114,10 +136,12 @@ class Fitter {
     Epoch epoch;
     std::size_t counted = 0;
     std::size_t in_a_row = 0;
-    for_each_batch(training_.size(), options_.shuffle, [&](std::span<const std::size_t> rows) {
+    const Chosen order = ordered(training_.size(), options_.shuffle);
+    for (std::size_t first = 0; first < order.size(); first += Batch) {
+      const Chosen rows = order.subspan(first, std::min(Batch, order.size() - first));
       if (options_.schedule)
         rate.rate = rate.base * static_cast<typename O::value_type>(options_.schedule(optimizer_.steps()));
-      const double loss = batches_->step(model_, optimizer_, training_, rows, state_.random);
+      const double loss = batches_->step(team_, model_, optimizer_, training_, rows, dropout_key(state_.random));
       if (simd::is_finite(loss)) {
         epoch.loss += loss * static_cast<double>(rows.size());
         counted += rows.size();
@@ -126,7 +150,7 @@ class Fitter {
         give_up(in_a_row);
       }
       progress.advance(rows.size(), loss);
-    });
+    }
     if (counted == 0) give_up(in_a_row);
     epoch.loss /= static_cast<double>(counted);
     epoch.learning_rate = static_cast<double>(rate.rate);
@@ -138,14 +162,6 @@ class Fitter {
                              std::to_string(state_.history.epochs.size() + 1) + ": " + std::to_string(steps) +
                              " steps in a row had a loss or gradient that is not finite. Check the data for NaN, or "
                              "lower the learning rate");
-  }
-
-  double validate() {
-    double total = 0;
-    for_each_batch(validation_->size(), false, [&](std::span<const std::size_t> rows) {
-      total += batches_->loss(model_, *validation_, rows) * static_cast<double>(rows.size());
-    });
-    return total / static_cast<double>(validation_->size());
   }
 
   [[nodiscard]] std::string line_for(const Epoch& epoch) const {
@@ -162,49 +178,67 @@ class Fitter {
     return "epoch " + std::to_string(state_.history.epochs.size()) + "/" + std::to_string(options_.epochs) + line;
   }
 
+  using Steps = Batches<Batch, Crew, Loss, M, R...>;
+  Crew& team_;
   M& model_;
   O& optimizer_;
   const Data& training_;
   const Data* validation_;
-  const FitOptions& options_;
-  std::unique_ptr<Batches<Batch, Loss, M, R...>> batches_ = std::make_unique<Batches<Batch, Loss, M, R...>>();
+  FitOptions options_;
+  std::unique_ptr<Steps> batches_ = std::make_unique<Steps>();
   std::unique_ptr<M> best_;
   RunState<M> state_;
   std::vector<std::size_t> order_;
 };
 
-template <std::size_t Batch, class Loss, class M, class O, class... R>
+template <class Loss, class M, class O, class... R>
 auto checked_fit() {
   if constexpr (!std::is_empty_v<Loss> || !std::is_default_constructible_v<Loss>) {
     return reject<mistake::Captures<Loss>>();
-  } else if constexpr (!Valid<decltype(checked_optimizer<typename LossOn<Batch, Loss, M, R...>::Trace, M, O>())>) {
-    return Invalid{};
   } else {
-    return typename LossOn<1, Loss, M, R...>::Trace{};
+    return checked_optimizer<ShardTrace<1, KeyedFor<Loss, R...>, M, R..., KeyColumn>, M, O>();
   }
 }
+
+template <class... R>
+using Validation = std::type_identity_t<std::optional<Dataset<R...>>>;
 
 }  // namespace detail
 
 /// Trains on batches of `Batch` rows. The loss takes the model, a batch of each array and, if it likes, a dropout key.
 /// It is also compiled for one row, and is the mean or the sum over its rows.
-template <std::size_t Batch, Function Loss, Model M, AnyOptimizer O, AnyRows... R>
-History fit(Loss /*loss*/, [[maybe_unused]] M& model, [[maybe_unused]] O& optimizer,
-            [[maybe_unused]] const Dataset<R...>& training,
-            [[maybe_unused]] const std::type_identity_t<std::optional<Dataset<R...>>>& validation,
+/// A team splits each batch among its threads and ranks.
+template <std::size_t Batch, Team Crew, Function Loss, Model M, AnyOptimizer O, AnyRows... R>
+  requires(Batch > 0)
+History fit([[maybe_unused]] Crew& team, Loss /*loss*/, [[maybe_unused]] M& model, [[maybe_unused]] O& optimizer,
+            [[maybe_unused]] const Dataset<R...>& training, [[maybe_unused]] const detail::Validation<R...>& validation,
             [[maybe_unused]] const FitOptions& options) {
-  if constexpr (detail::Valid<decltype(detail::checked_fit<Batch, Loss, M, O, R...>())>) {
-    return detail::Fitter<Batch, Loss, M, O, R...>(model, optimizer, training, validation ? &*validation : nullptr,
-                                                   options)
+  if constexpr (detail::Valid<decltype(detail::checked_fit<Loss, M, O, R...>())>) {
+    return detail::Fitter<Batch, Crew, Loss, M, O, R...>(team, model, optimizer, training,
+                                                         validation ? &*validation : nullptr, options)
         .run();
   }
   return {};
 }
 
-/// The same without validation.
+/// The same without validation, without a team, or without both.
 template <std::size_t Batch, Function Loss, Model M, AnyOptimizer O, AnyRows... R>
-History fit(Loss loss, M& model, O& optimizer, const Dataset<R...>& training, const FitOptions& options = {}) {
-  return fit<Batch>(loss, model, optimizer, training, std::nullopt, options);
+History fit(Team auto& team, Loss loss, M& model, O& optimizer, const Dataset<R...>& training,
+            const FitOptions& options = {}) {
+  return fit<Batch>(team, loss, model, optimizer, training, std::nullopt, options);
 }
 
-}  // namespace constgrad
+template <std::size_t Batch, Function Loss, Model M, AnyOptimizer O, AnyRows... R>
+History fit(Loss loss, M& model, O& optimizer, const Dataset<R...>& training,
+            const detail::Validation<R...>& validation, const FitOptions& options) {
+  Alone team;
+  return fit<Batch>(team, loss, model, optimizer, training, validation, options);
+}
+
+template <std::size_t Batch, Function Loss, Model M, AnyOptimizer O, AnyRows... R>
+History fit(Loss loss, M& model, O& optimizer, const Dataset<R...>& training, const FitOptions& options = {}) {
+  Alone team;
+  return fit<Batch>(team, loss, model, optimizer, training, std::nullopt, options);
+}
+
+}  // namespace constgrad::inline CONSTGRAD_TARGET

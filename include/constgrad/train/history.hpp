@@ -11,7 +11,7 @@
 
 #include "constgrad/simd/pack.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 
 struct Epoch {
   double loss = 0;  // The mean over the rows, as training went.
@@ -57,4 +57,4 @@ struct History {
   }
 };
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

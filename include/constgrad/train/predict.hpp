@@ -11,8 +11,9 @@
 
 #include "constgrad/nn/queries.hpp"
 #include "constgrad/train/dataset.hpp"
+#include "constgrad/train/team.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 namespace detail {
 
 template <class M, class R>
@@ -65,20 +66,38 @@ void check_output_count(const R& inputs, std::size_t count) {
 }  // namespace detail
 
 /// Writes the model's output for each row, row after row. Only a workspace too large for the stack is allocated.
+/// A team shares the rows among the threads of this process.
 template <std::size_t Batch = 64, AnyModule M, AnyRows R>
-void predict([[maybe_unused]] const M& model, [[maybe_unused]] const R& inputs,
+  requires(Batch > 0)
+void predict([[maybe_unused]] const Team auto& team, [[maybe_unused]] const M& model, [[maybe_unused]] const R& inputs,
              [[maybe_unused]] std::span<detail::NumberOrFloat<M>> outputs) {
-  if constexpr (detail::Valid<detail::Asked<M, typename R::template Batch<1>>>) {
+  using Row = typename R::template Batch<1>;
+  if constexpr (detail::Valid<detail::Asked<M, Row>>) {
     detail::check_output_count<M>(inputs, outputs.size());
-    detail::predict_range<Batch>(model, inputs, 0, inputs.size(), outputs.data());
+    const std::size_t batches = kernels::divide_up(inputs.size(), Batch);
+    const std::size_t threads = detail::threads_for(team, batches, inputs.size() * multiply_adds<M, Row>);
+    const auto start = [&](std::size_t thread) { return std::min(inputs.size(), batches * thread / threads * Batch); };
+    team.run(threads, [&](std::size_t thread) {
+      detail::predict_range<Batch>(model, inputs, start(thread), start(thread + 1), outputs.data());
+    });
   }
 }
 
 template <std::size_t Batch = 64, AnyModule M, AnyRows R>
-std::vector<detail::NumberOrFloat<M>> predict(const M& model, const R& inputs) {
+std::vector<detail::NumberOrFloat<M>> predict(const Team auto& team, const M& model, const R& inputs) {
   std::vector<detail::NumberOrFloat<M>> outputs(inputs.size() * detail::outputs_per_row<M, R>);
-  predict<Batch>(model, inputs, outputs);
+  predict<Batch>(team, model, inputs, outputs);
   return outputs;
 }
 
-}  // namespace constgrad
+template <std::size_t Batch = 64, AnyModule M, AnyRows R>
+void predict(const M& model, const R& inputs, std::span<detail::NumberOrFloat<M>> outputs) {
+  predict<Batch>(Alone{}, model, inputs, outputs);
+}
+
+template <std::size_t Batch = 64, AnyModule M, AnyRows R>
+std::vector<detail::NumberOrFloat<M>> predict(const M& model, const R& inputs) {
+  return predict<Batch>(Alone{}, model, inputs);
+}
+
+}  // namespace constgrad::inline CONSTGRAD_TARGET

@@ -8,7 +8,9 @@
 #include <cstdio>
 #include <string>
 
-namespace constgrad {
+#include "constgrad/core/target.hpp"
+
+namespace constgrad::inline CONSTGRAD_TARGET {
 
 class Progress {
  public:
@@ -80,4 +82,4 @@ class Progress {
   Clock::time_point start_ = Clock::now();
 };
 
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

@@ -8,7 +8,7 @@
 #include "constgrad/io/checkpoint.hpp"
 #include "constgrad/train/history.hpp"
 
-namespace constgrad::detail {
+namespace constgrad::inline CONSTGRAD_TARGET::detail {
 
 inline const std::string run_key = "constgrad.run";
 inline const std::string history_key = "constgrad.history";
@@ -80,4 +80,4 @@ struct RunState {
   }
 };
 
-}  // namespace constgrad::detail
+}  // namespace constgrad::inline CONSTGRAD_TARGET::detail

@@ -12,10 +12,11 @@
 #include "constgrad/expr/traversal.hpp"
 #include "constgrad/io/safetensors/header.hpp"
 #include "constgrad/kernels/copy.hpp"
+#include "constgrad/kernels/reduce.hpp"
 #include "constgrad/nn/architecture.hpp"
 #include "constgrad/simd/pack.hpp"
 
-namespace constgrad::safetensors {
+namespace constgrad::inline CONSTGRAD_TARGET::safetensors {
 
 /// Names under this prefix are ours: the format version, activations, and the extra tensors of a checkpoint.
 inline const std::string own = "constgrad.";
@@ -41,62 +42,54 @@ struct Contents {
   template <class M>
   void add_tensors(M& model, const std::string& prefix) {
     for_each_tensor(model, [&]<class P>(std::string_view name, P& tensor, Role role) {
-      tensors.push_back({prefix + std::string(name), {P::Shape::sizes.begin(), P::Shape::sizes.end()}, tensor.storage().data(),
-                         P::size(), requires { tensor.transposed(); }, role != Role::buffer
-  });
+      constexpr bool column_major = detail::ColumnMajor<P>;
+      const std::vector<std::uint64_t> shape(P::Shape::sizes.begin(), P::Shape::sizes.end());
+      tensors.push_back(
+          {prefix + std::string(name), shape, tensor.storage().data(), P::size(), column_major, role != Role::buffer});
     });
-    }
-    }
-    ;
+  }
+};
 
-    /// The number type of a model, const if the model is.
-    template <class M>
-    using NumberIn = std::conditional_t<std::is_const_v<M>, const detail::NumberOrFloat<std::remove_const_t<M>>,
-                                        detail::NumberOrFloat<std::remove_const_t<M>>>;
+/// The number type of a model, const if the model is.
+template <class M>
+using NumberIn = std::conditional_t<std::is_const_v<M>, const detail::NumberOrFloat<std::remove_const_t<M>>,
+                                    detail::NumberOrFloat<std::remove_const_t<M>>>;
 
-    template <class M>
-    Contents<NumberIn<M>> contents_of(M& model) {
-      // transformers refuses a file whose metadata lacks "format".
-      Contents<NumberIn<M>> contents{{}, {{"format", "pt"}, {format_key, std::to_string(format_version)}}};
-      contents.add_tensors(model, "");
-      detail::for_each_activation(model, [&](const detail::Path& path, std::string_view name) {
-        std::string key = activation_prefix;
-        path.spell([&](char letter) { key += letter; });
-        contents.metadata[key] = name;
-      });
-      return contents;
+template <class M>
+Contents<NumberIn<M>> contents_of(M& model) {
+  // transformers refuses a file whose metadata lacks "format".
+  Contents<NumberIn<M>> contents{{}, {{"format", "pt"}, {format_key, std::to_string(format_version)}}};
+  contents.add_tensors(model, "");
+  detail::for_each_activation(model, [&](const detail::Path& path, std::string_view name) {
+    std::string key = activation_prefix;
+    path.spell([&](char letter) { key += letter; });
+    contents.metadata[key] = name;
+  });
+  return contents;
+}
+
+/// False for a NaN, and for an infinite weight.
+template <class T>
+bool is_sound(const T* numbers, std::size_t count, bool is_weight) {
+  const auto is_number = [](T x) { return simd::is_finite(x) || simd::is_infinite(x); };
+  return kernels::all_finite(numbers, count) || (!is_weight && std::all_of(numbers, numbers + count, is_number));
+}
+
+/// destination[j][i] = source[i][j], through tiles that fit the cache.
+template <class T>
+void transpose(T* destination, const T* source, std::size_t rows, std::size_t columns) {
+  constexpr std::size_t side = 64;
+  Tensor<T, side, side> tile;
+  Tensor<T, side, side> turned;
+  for (std::size_t j = 0; j < columns; j += side) {
+    for (std::size_t i = 0; i < rows; i += side) {
+      const std::size_t height = std::min(side, rows - i);
+      const std::size_t width = std::min(side, columns - j);
+      for (std::size_t k = 0; k < height; ++k) std::copy_n(source + ((i + k) * columns) + j, width, &tile(k, 0));
+      kernels::transpose<T, kernels::Block{side, side}>(turned.data(), tile.data());
+      for (std::size_t k = 0; k < width; ++k) std::copy_n(&turned(k, 0), height, destination + ((j + k) * rows) + i);
     }
+  }
+}
 
-    /// False for a NaN, and for an infinite weight.
-    template <class T>
-    bool is_sound(const T* numbers, std::size_t count, bool is_weight) {
-      using Pack = simd::Pack<T, simd::native_width<T>>;
-      std::size_t done = 0;
-      Pack poison = 0;
-      for (const Pack zero = hidden(Pack(0)); done + Pack::width <= count; done += Pack::width) {
-        poison = poison + (simd::Lanes<T, Pack::width>::load(numbers + done) * zero);
-      }
-      if (!simd::is_finite(simd::fold(poison, kernels::Plus{}))) done = 0;
-      return std::all_of(numbers + done, numbers + count,
-                         [&](T x) { return simd::is_finite(x) || (!is_weight && simd::is_infinite(x)); });
-    }
-
-    /// destination[j][i] = source[i][j], through tiles that fit the cache.
-    template <class T>
-    void transpose(T* destination, const T* source, std::size_t rows, std::size_t columns) {
-      constexpr std::size_t side = 64;
-      Tensor<T, side, side> tile;
-      Tensor<T, side, side> turned;
-      for (std::size_t j = 0; j < columns; j += side) {
-        for (std::size_t i = 0; i < rows; i += side) {
-          const std::size_t height = std::min(side, rows - i);
-          const std::size_t width = std::min(side, columns - j);
-          for (std::size_t k = 0; k < height; ++k) std::copy_n(source + ((i + k) * columns) + j, width, &tile(k, 0));
-          kernels::transpose<T, kernels::Block{side, side}>(turned.data(), tile.data());
-          for (std::size_t k = 0; k < width; ++k)
-            std::copy_n(&turned(k, 0), height, destination + ((j + k) * rows) + i);
-        }
-      }
-    }
-
-    }  // namespace constgrad::safetensors
+}  // namespace constgrad::inline CONSTGRAD_TARGET::safetensors

@@ -14,7 +14,7 @@
 #include "constgrad/io/safetensors/dtype.hpp"
 #include "constgrad/io/safetensors/source.hpp"
 
-namespace constgrad::safetensors {
+namespace constgrad::inline CONSTGRAD_TARGET::safetensors {
 
 using Metadata = std::map<std::string, std::string>;
 
@@ -150,4 +150,4 @@ inline Header read_header(Source& source) {
   return header;
 }
 
-}  // namespace constgrad::safetensors
+}  // namespace constgrad::inline CONSTGRAD_TARGET::safetensors

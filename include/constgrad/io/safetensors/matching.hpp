@@ -14,7 +14,7 @@
 #include "constgrad/io/safetensors/contents.hpp"
 #include "constgrad/io/safetensors/header.hpp"
 
-namespace constgrad {
+namespace constgrad::inline CONSTGRAD_TARGET {
 
 /// For files with other names. A pattern is a run of whole labels: `attn.c_proj` matches `h.0.attn.c_proj.weight`, and
 /// `proj` does not. Patterns are matched against the file's names.
@@ -192,4 +192,4 @@ class Matcher {
 };
 
 }  // namespace safetensors
-}  // namespace constgrad
+}  // namespace constgrad::inline CONSTGRAD_TARGET

@@ -14,7 +14,7 @@
 #include "constgrad/io/safetensors/header.hpp"
 #include "constgrad/io/safetensors/matching.hpp"
 
-namespace constgrad::safetensors {
+namespace constgrad::inline CONSTGRAD_TARGET::safetensors {
 
 /// A whole number from the metadata.
 inline std::uint64_t count_at(const Source& source, const Header& header, const std::string& key) {
@@ -98,4 +98,4 @@ LoadReport read(Source& source, const Header& header, const Contents<T>& content
   return std::move(matcher.report);
 }
 
-}  // namespace constgrad::safetensors
+}  // namespace constgrad::inline CONSTGRAD_TARGET::safetensors

@@ -13,7 +13,7 @@
 
 #include "constgrad/io/file_error.hpp"
 
-namespace constgrad::safetensors {
+namespace constgrad::inline CONSTGRAD_TARGET::safetensors {
 
 class Source {
  public:
@@ -54,4 +54,4 @@ class Source {
   std::uint64_t size_ = 0;
 };
 
-}  // namespace constgrad::safetensors
+}  // namespace constgrad::inline CONSTGRAD_TARGET::safetensors

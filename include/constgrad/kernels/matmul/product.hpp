@@ -3,7 +3,9 @@
 
 #include <cstddef>
 
-namespace constgrad::kernels {
+#include "constgrad/core/target.hpp"
+
+namespace constgrad::inline CONSTGRAD_TARGET::kernels {
 
 /// The distances between a matrix's neighbouring rows and columns in memory.
 struct Strides {
@@ -37,4 +39,4 @@ struct Product {
   [[nodiscard]] constexpr std::size_t b_extent() const { return b.at(depth - 1, columns - 1) + 1; }
 };
 
-}  // namespace constgrad::kernels
+}  // namespace constgrad::inline CONSTGRAD_TARGET::kernels

@@ -11,7 +11,7 @@
 #include "constgrad/kernels/matmul/product.hpp"
 #include "constgrad/simd/lanes.hpp"
 
-namespace constgrad::kernels {
+namespace constgrad::inline CONSTGRAD_TARGET::kernels {
 
 /// A tile of C in registers. A small tile keeps several partial sums, so that the multipliers never wait for each
 /// other.
@@ -41,8 +41,8 @@ class Tile {
     for (std::size_t k = 0; k < whole; k += unrolled) {
       CONSTGRAD_UNROLL
       for (std::size_t u = 0; u < unrolled; ++u) {
-        // When each term of A is on a page of its own, the processor cannot foresee what the next tiles need.
-        if constexpr (A.row == 1 && A.column * sizeof(T) >= 4096)
+        // When the terms of A lie far apart, the processor cannot foresee what the next tiles need.
+        if constexpr (A.row == 1 && A.column * sizeof(T) >= 1024)
           detail::prefetch(a + ((k + u) * A.column), detail::cache_line);
         add_term<A.row>(sums + (u % chains * Rows), a + ((k + u) * A.column), b + ((k + u) * BRow));
       }
@@ -105,7 +105,9 @@ struct Tiling {
   bool copies_panel;
 
   constexpr explicit Tiling(Product p) {
-    const std::size_t widest = p.rows <= 3 ? accumulators / (p.rows + 1) : accumulators / 6;
+    const std::size_t widest = p.rows == 1   ? accumulators
+                               : p.rows <= 3 ? accumulators / (p.rows + 1)
+                                             : accumulators / 6;
     const std::size_t packs = even_block(divide_up(p.columns, width), widest);
     columns = packs * width;
     rows = even_block(p.rows, smaller(accumulators / packs, 12));
@@ -114,6 +116,9 @@ struct Tiling {
     copies_panel = width > 1 && (p.b.column != 1 || scattered);
     const bool reused = width > 1 && (p.rows > rows || copies_panel);
     depth = reused ? smaller(p.depth, panel_bytes / sizeof(T) / columns) : p.depth;
+    // A large B that is read once is read a few whole rows at a time, which the processor foresees.
+    const bool streamed = width > 1 && !reused && columns < p.columns && p.b_extent() * sizeof(T) > 2 * panel_bytes;
+    if (streamed) depth = smaller(p.depth, 8);
   }
 };
 
@@ -153,7 +158,7 @@ CONSTGRAD_INLINE void tiled_product(T* c, const T* a, const T* b, const T* start
     const T* const source = b + P.b.at(k, j);
     if constexpr (copies_panel) {
       constexpr std::size_t stride = divide_up(Columns, simd::width_for<T>(Columns)) * simd::width_for<T>(Columns);
-      alignas(simd::register_bytes) T panel[block * stride];
+      alignas(sizeof(T) * simd::native_width<T>) T panel[block * stride];
       if (whole) {
         copy_panel<P.b, block, Columns, stride>(panel, source);
       } else if constexpr (P.depth % block != 0) {
@@ -170,4 +175,4 @@ CONSTGRAD_INLINE void tiled_product(T* c, const T* a, const T* b, const T* start
   }
 }
 
-}  // namespace constgrad::kernels
+}  // namespace constgrad::inline CONSTGRAD_TARGET::kernels

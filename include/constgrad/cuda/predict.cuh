@@ -1,0 +1,48 @@
+// Inference over many rows, one a thread.
+#pragma once
+
+#include <cstddef>
+
+#include "constgrad/cuda/launch.cuh"
+
+namespace constgrad::inline CONSTGRAD_TARGET {
+namespace detail {
+
+template <class M, class R, class T>
+__global__ void __launch_bounds__(block_threads) predict_kernel(const M* model, R inputs, T* outputs) {
+  const M& near = staged(*model);
+  for (std::size_t row = thread_in_grid(); row < inputs.count; row += threads_in_grid()) {
+    // Otherwise the compiler loads all weights before the loop, and spills them.
+    asm volatile("" ::: "memory");
+    predict_row(row, near, inputs, outputs);
+  }
+}
+
+}  // namespace detail
+
+namespace cuda {
+
+/// A module's copy on the GPU.
+template <AnyModule M>
+class Predictor {
+ public:
+  explicit Predictor(const M& model) : model_(&model, &model + 1) {}
+
+  /// Resizes `outputs` and writes the model's output for each row, row after row.
+  template <AnyRows R>
+  void operator()([[maybe_unused]] R inputs, [[maybe_unused]] thrust::device_vector<detail::NumberOrFloat<M>>& outputs) {
+    if constexpr (detail::Valid<detail::Asked<M, typename R::BatchOfOne>>) {
+      outputs.resize(inputs.count * OutputShape<M, typename R::BatchOfOne>::size);
+      // Few enough blocks that copying the model to each costs little.
+      detail::predict_kernel<<<detail::blocks_for(inputs.count, 4096), detail::block_threads>>>(detail::raw(model_), inputs, detail::raw(outputs));
+      detail::check_cuda(cudaGetLastError());
+      detail::wait_for_gpu();
+    }
+  }
+
+ private:
+  thrust::device_vector<M> model_;
+};
+
+}  // namespace cuda
+}  // namespace constgrad::inline CONSTGRAD_TARGET
