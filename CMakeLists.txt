@@ -34,6 +34,9 @@ option(BUILD_TESTING "Build the tests" ON)
 option(CONSTGRAD_EXAMPLES "Build the examples" ${BUILD_TESTING})
 option(CONSTGRAD_BENCH "Build the benchmarks" OFF)
 
+if(CONSTGRAD_CUDA AND (BUILD_TESTING OR CONSTGRAD_BENCH))
+  enable_language(CUDA)
+endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
 # Our own programs must see the warnings in our headers, which consumers do not.
 set_target_properties(constgrad::constgrad PROPERTIES IMPORTED_NO_SYSTEM ON)

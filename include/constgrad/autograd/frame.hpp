@@ -75,8 +75,7 @@ struct Frame {
   std::array<T*, Results> results;
   Inputs inputs;
   std::array<T*, Inputs::count> gradients{};
-  const T* seed = nullptr;  // The gradient of the result. If null, the result is a scalar, and this is `weight`.
-  T weight = 1;
+  const T* seed = nullptr;  // The gradient of the result.
   const T* constants = nullptr;
 
   /// Says where the gradients of the first inputs go.

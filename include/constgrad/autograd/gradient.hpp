@@ -57,7 +57,8 @@ CONSTGRAD_INLINE constexpr T differentiate(T* workspace, std::tuple<Gradients&..
   std::apply(
       [&](auto&... gradient) { (list_inputs(gradient, frame.gradients.data() + first_input<Index, X...>()), ...); },
       gradients);
-  Program<Trace, GradientsOf<Accumulate, Index...>>::run(frame);
+  const T seed = 1;
+  Program<Trace, GradientsOf<Accumulate, Index...>>::run(frame, &seed);
   return value;
 }
 

@@ -40,23 +40,17 @@ class Program {
       Planner<Trace::size>(Trace::tape, Asked::request, kernels::divide_up(cache_line, sizeof(T))).plan();
 
   /// Computes the result and the requested gradients.
-  template <class Frame>
-  CONSTGRAD_INLINE static constexpr void run(Frame& frame) {
-    run(frame, [] { return true; });
-  }
-
-  /// The same with a pause after the forward sweep: `goes_on()` may set the weight, and returns whether to go backward.
-  template <class Frame, class GoesOn>
-  CONSTGRAD_INLINE static constexpr void run(Frame& frame, GoesOn goes_on) {
+  /// Backward starts from `seed`, the gradient of the result, and is left out if `goes_back()` is false after forward.
+  template <class Frame, class GoesBack = std::true_type>
+  CONSTGRAD_INLINE static constexpr void run(Frame& frame, const T* seed = nullptr, GoesBack goes_back = {}) {
+    frame.seed = seed;
     CONSTGRAD_READABLE(numbers, constants);
     frame.constants = numbers.data();
     sweep<false, plan.forward_count>(frame);
-    if constexpr (Asked::request.arguments != 0) {
-      if (!goes_on()) return;
-      if (frame.seed == nullptr) frame.seed = &frame.weight;
-      sweep<true, plan.backward_count>(frame);
-      if constexpr (!Asked::request.accumulate) clear_unreached(frame, std::make_index_sequence<Trace::size.inputs>{});
-    }
+    if (!goes_back()) return;
+    sweep<true, plan.backward_count>(frame);
+    if constexpr (Asked::request.arguments != 0 && !Asked::request.accumulate)
+      clear_unreached(frame, std::make_index_sequence<Trace::size.inputs>{});
   }
 
  private:

@@ -19,8 +19,8 @@ CONSTGRAD_FLATTEN constexpr void run_subprogram(T* result, const T* seed, std::a
   if constexpr (fits_stack<sizeof(Workspace)>) {
     Workspace workspace;
     Frame<T, 1, OperandInputs<const Sources*...>> frame{
-        workspace.data(), {result}, {hana::make_basic_tuple(x...)}, gradients, seed};
-    Program<Trace, AddToInputs<Wanted>>::run(frame);
+        workspace.data(), {result}, {hana::make_basic_tuple(x...)}, gradients};
+    Program<Trace, AddToInputs<Wanted>>::run(frame, seed);
   }
 }
 

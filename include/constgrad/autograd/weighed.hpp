@@ -21,7 +21,7 @@ struct Weighed {
   constexpr auto operator()([[maybe_unused]] const M& model, [[maybe_unused]] const X&... x) const {
     if constexpr (!std::is_empty_v<Loss> || !std::is_default_constructible_v<Loss>) {
       return reject<mistake::Captures<Loss>>();
-    } else if constexpr (!requires { Loss{}(model, x...); }) {
+    } else if constexpr (!Takes<Loss, M, X...>) {
       return reject<mistake::Arguments<given_type<M>, given_type<X>...>>();
     } else {
       return with_count(Loss{}(model, x...));
@@ -66,8 +66,9 @@ CONSTGRAD_FLATTEN constexpr Partial<T> add_partial_gradient(T* workspace, const 
   Partial<T> part{};
   auto frame = frame_for(workspace, std::array{&part.loss, &part.count}, x...);
   frame.send_gradients_to(gradients);
-  Program<Trace, GradientsOf<true, 0>>::run(frame, [&] {
-    frame.weight = sums ? 1 : part.count;
+  T seed = 1;
+  Program<Trace, GradientsOf<true, 0>>::run(frame, &seed, [&] {
+    if (!sums) seed = part.count;
     return part.count != 0;
   });
   return part;

@@ -27,7 +27,7 @@
 #define CONSTGRAD_INLINE CONSTGRAD_LAMBDA inline
 /// Marks a whole kernel, compiled once and called.
 #if defined(__CUDA_ARCH__)
-#define CONSTGRAD_OUTLINE CONSTGRAD_FLATTEN  // A call would move a thread's tensors from registers to memory.
+#define CONSTGRAD_OUTLINE CONSTGRAD_INLINE  // A call would move a thread's tensors from registers to memory.
 #else
 #define CONSTGRAD_OUTLINE __attribute__((noinline)) CONSTGRAD_FLATTEN
 #endif
@@ -47,7 +47,8 @@
 #endif
 
 #if defined(__CUDA_ARCH__)
-#define CONSTGRAD_TRAP() (__trap(), __builtin_unreachable())
+#define CONSTGRAD_TRAP() \
+  for (;;) __trap()
 #else
 #define CONSTGRAD_TRAP() __builtin_trap()
 #endif
@@ -64,6 +65,12 @@
 #define CONSTGRAD_UNROLL _Pragma("GCC unroll 64")
 #endif
 
+#if defined(__CUDA_ARCH__)
+#define CONSTGRAD_KEEP_LOOP _Pragma("unroll 1")
+#else
+#define CONSTGRAD_KEEP_LOOP
+#endif
+
 /// Declares `name` for a constant of the host, which device code can read only as a local copy.
 #if defined(__CUDA_ARCH__)
 #define CONSTGRAD_READABLE(name, constant) constexpr auto name = constant
@@ -78,7 +85,11 @@
 #define CONSTGRAD_KNOWN_TRUE(condition) (__builtin_constant_p(condition) && (condition))
 
 /// Lanes picked from two vector registers by constant indices.
+#if defined(__CUDACC__)
+#define CONSTGRAD_SHUFFLE nvcc_has_no_vector_registers
+#else
 #define CONSTGRAD_SHUFFLE __builtin_shufflevector
+#endif
 
 #define CONSTGRAD_PRAGMA(text) _Pragma(#text)
 #if defined(__NVCC__)
@@ -133,6 +144,9 @@ CONSTGRAD_INLINE void prefetch(const void* address, std::size_t bytes_ahead) {
 #else
 #define CONSTGRAD_FLOAT_REGISTER "+r"
 #endif
+
+/// Keeps nvcc from holding on to loaded weights for a later use, when they are too many for the registers.
+CONSTGRAD_DEVICE inline void forget_loads() { __asm__ volatile("" ::: "memory"); }
 
 /// Hides a register from the optimiser, so that neither -ffast-math nor contraction rewrites arithmetic across it.
 /// Emits no instruction. nvcc never reorders a sum or assumes finite numbers, so there it has nothing to do.

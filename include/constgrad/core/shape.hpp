@@ -33,7 +33,7 @@ struct Shape {
   }
 
   /// The product of the last `axes` sizes, or of all if there are fewer.
-  static constexpr std::size_t tail(std::size_t axes) { return product(axes < rank ? rank - axes : 0); }
+  static constexpr std::size_t tail(std::size_t axes) { return product(axes + 1 <= rank ? rank - axes : 0); }
 
   /// These sizes as the arguments of another template.
   template <template <std::size_t...> class Label>

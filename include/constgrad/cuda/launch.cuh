@@ -12,6 +12,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <span>
 #include <stdexcept>
 #include <string>
 
@@ -43,9 +44,26 @@ inline unsigned blocks_for(std::size_t count, std::size_t most) {
   return static_cast<unsigned>(std::clamp<std::size_t>(kernels::divide_up(count, block_threads), 1, most));
 }
 
+/// Objects in the GPU's memory. Thrust holds them as bytes, since it would pass a whole model as a kernel's argument.
 template <class X>
-X* raw(thrust::device_vector<X>& vector) {
-  return thrust::raw_pointer_cast(vector.data());
+class OnGpu {
+ public:
+  explicit OnGpu(std::size_t count) : bytes_(count * sizeof(X)) {}
+  explicit OnGpu(std::span<const X> objects) : OnGpu(objects.size()) {
+    check_cuda(cudaMemcpy(data(), objects.data(), objects.size_bytes(), cudaMemcpyHostToDevice));
+  }
+
+  [[nodiscard]] std::size_t size() const { return bytes_.size() / sizeof(X); }
+  X* data() { return reinterpret_cast<X*>(thrust::raw_pointer_cast(bytes_.data())); }
+
+ private:
+  thrust::device_vector<unsigned char> bytes_;
+};
+
+/// Waits for the kernels before it, and so reports their errors.
+template <class X>
+void fetch(X* to, const X* on_gpu, std::size_t count = 1) {
+  check_cuda(cudaMemcpy(to, on_gpu, count * sizeof(X), cudaMemcpyDeviceToHost));
 }
 
 template <class X>

@@ -1,8 +1,6 @@
 // Many independent networks, each trained by one thread.
 #pragma once
 
-#include <thrust/copy.h>
-
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -22,7 +20,7 @@ class Population {
     detail::launch_each<detail::StartMember>(count, data(), seed, options);
     detail::wait_for_gpu();
   }
-  explicit Population(const std::vector<Member>& members) : members_(members) {}
+  explicit Population(std::span<const Member> members) : members_(members) {}
 
   /// `steps` times `train_step` for each member. An argument is `rows` with one for each, or a tensor or number for all.
   /// A view will not do, since it points to the host.
@@ -36,16 +34,16 @@ class Population {
 
   [[nodiscard]] std::size_t size() const { return members_.size(); }
   /// For the caller's own kernels.
-  Member* data() { return detail::raw(members_); }
+  Member* data() { return members_.data(); }
   /// A copy on the host.
-  [[nodiscard]] std::vector<Member> members() const {
+  [[nodiscard]] std::vector<Member> members() {
     std::vector<Member> copy(size());
-    thrust::copy(members_.begin(), members_.end(), copy.data());
+    detail::fetch(copy.data(), data(), size());
     return copy;
   }
 
  private:
-  thrust::device_vector<Member> members_;
+  detail::OnGpu<Member> members_;
 };
 
 }  // namespace constgrad::inline CONSTGRAD_TARGET::cuda

@@ -11,11 +11,7 @@ namespace detail {
 template <class M, class R, class T>
 __global__ void __launch_bounds__(block_threads) predict_kernel(const M* model, R inputs, T* outputs) {
   const M& near = staged(*model);
-  for (std::size_t row = thread_in_grid(); row < inputs.count; row += threads_in_grid()) {
-    // Otherwise the compiler loads all weights before the loop, and spills them.
-    asm volatile("" ::: "memory");
-    predict_row(row, near, inputs, outputs);
-  }
+  for (std::size_t row = thread_in_grid(); row < inputs.count; row += threads_in_grid()) predict_row(row, near, inputs, outputs);
 }
 
 }  // namespace detail
@@ -26,7 +22,7 @@ namespace cuda {
 template <AnyModule M>
 class Predictor {
  public:
-  explicit Predictor(const M& model) : model_(&model, &model + 1) {}
+  explicit Predictor(const M& model) : model_(std::span(&model, 1)) {}
 
   /// Resizes `outputs` and writes the model's output for each row, row after row.
   template <AnyRows R>
@@ -34,14 +30,14 @@ class Predictor {
     if constexpr (detail::Valid<detail::Asked<M, typename R::BatchOfOne>>) {
       outputs.resize(inputs.count * OutputShape<M, typename R::BatchOfOne>::size);
       // Few enough blocks that copying the model to each costs little.
-      detail::predict_kernel<<<detail::blocks_for(inputs.count, 4096), detail::block_threads>>>(detail::raw(model_), inputs, detail::raw(outputs));
+      detail::predict_kernel<<<detail::blocks_for(inputs.count, 4096), detail::block_threads>>>(model_.data(), inputs, thrust::raw_pointer_cast(outputs.data()));
       detail::check_cuda(cudaGetLastError());
       detail::wait_for_gpu();
     }
   }
 
  private:
-  thrust::device_vector<M> model_;
+  detail::OnGpu<M> model_;
 };
 
 }  // namespace cuda

@@ -1,6 +1,7 @@
 // Data-parallel training of one network, with a row for each thread.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cub/block/block_reduce.cuh>
 #include <cub/warp/warp_reduce.cuh>
@@ -61,7 +62,7 @@ class Trainer {
   using Sums = detail::RowSums<M>;
 
  public:
-  Trainer(const M& model, const O& optimizer) : member_(1, Member{model, optimizer, 0}) {}
+  Trainer(const M& model, const O& optimizer) : member_(std::array{Member{model, optimizer, 0}}) {}
 
   /// One step on the mean over all rows of `loss(model, a batch of that one row...)`, which it returns. If that or the
   /// gradient is not finite, nothing changes and it returns NaN.
@@ -72,11 +73,11 @@ class Trainer {
       (detail::require_rows(rest, first.count), ...);
       const unsigned blocks = detail::blocks_for(first.count, 256);
       const std::size_t warps = std::size_t{blocks} * detail::block_warps;
-      if (sums_.size() < warps * Sums::size) sums_.resize(warps * Sums::size);
-      detail::gradient_kernel<Loss><<<blocks, detail::block_threads>>>(member(), detail::raw(sums_), first.count, first, rest...);
+      if (sums_.size() < warps * Sums::size) sums_ = detail::OnGpu<T>(warps * Sums::size);
+      detail::gradient_kernel<Loss><<<blocks, detail::block_threads>>>(member(), sums_.data(), first.count, first, rest...);
       detail::check_cuda(cudaGetLastError());
-      detail::launch_each<typename Sums::OverWarps>(Sums::size, detail::raw(sums_), warps);
-      detail::step_kernel<<<1, detail::block_threads>>>(member(), detail::raw(sums_));
+      detail::launch_each<typename Sums::OverWarps>(Sums::size, sums_.data(), warps);
+      detail::step_kernel<<<1, detail::block_threads>>>(member(), sums_.data());
       detail::check_cuda(cudaGetLastError());
     }
     return fetched(&member()->loss);
@@ -92,18 +93,17 @@ class Trainer {
   O optimizer() { return fetched(&member()->optimizer); }
 
  private:
-  Member* member() { return detail::raw(member_); }
+  Member* member() { return member_.data(); }
 
-  /// Waits for the kernels before it, and so reports their errors.
   template <class X>
   static X fetched(const X* on_gpu) {
     X copy;
-    detail::check_cuda(cudaMemcpy(&copy, on_gpu, sizeof copy, cudaMemcpyDeviceToHost));
+    detail::fetch(&copy, on_gpu);
     return copy;
   }
 
-  thrust::device_vector<Member> member_;
-  thrust::device_vector<T> sums_;
+  detail::OnGpu<Member> member_;
+  detail::OnGpu<T> sums_{0};
 };
 
 }  // namespace cuda

@@ -184,6 +184,10 @@ constexpr auto invalid_result(Failed<std::tuple<Each...>> /*trace*/) {
   return std::tuple{Invalid(std::type_identity<Each>{})...};
 }
 
+/// Ask this, and not `requires { f(x...); }`, in which nvcc 13 gives all of a function's `x...` the type of the last.
+template <class F, class... X>
+concept Takes = requires(const X&... x) { F{}(x...); };
+
 /// Checks a call, and yields its `Trace`, or something `Invalid`.
 template <class F, class... X>
 constexpr auto checked_trace() {
@@ -193,7 +197,7 @@ constexpr auto checked_trace() {
     return reject<mistake::Captures<F>>();
   } else if constexpr (mixes_precision<typename PlaceholderFor<X>::Element...>) {
     return reject<mistake::MixedPrecision<given_type<X>...>>();
-  } else if constexpr (!requires(const X&... x) { F{}(x...); }) {
+  } else if constexpr (!Takes<F, X...>) {
     return reject<mistake::Arguments<given_type<X>...>>();
   } else {
     using Result = std::remove_cvref_t<decltype(F{}(std::declval<const X&>()...))>;

@@ -130,7 +130,8 @@ void add_numbers(Graph& graph, const X&... x) {
     gradients[i].resize(Trace::tape.slots[i].size);
     frame.gradients[i] = gradients[i].data();
   }
-  Program<Trace, Asked>::run(frame);
+  const typename Trace::Number seed = 1;
+  Program<Trace, Asked>::run(frame, &seed);
   for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
     const Slot& slot = Trace::tape.slots[i];
     const auto read = [&](Place place, std::vector<double>& numbers) {

@@ -62,7 +62,7 @@ CONSTGRAD_INLINE constexpr void matmul(T* c, const T* a, const T* b, const std::
   constexpr std::size_t terms = P.rows * P.columns * P.depth;
   if (std::is_constant_evaluated()) {
     plain_product(product, c, a, b, start);
-  } else if constexpr (detail::goal == detail::Goal::gpu_registers && terms <= 8192) {
+  } else if constexpr (detail::goal == detail::Goal::gpu_registers && terms <= 8192 && P.rows * P.columns <= 256) {
     unrolled_product<P>(c, a, b, start);
   } else if constexpr (detail::goal != detail::Goal::speed) {
     plain_product(product, c, a, b, start);

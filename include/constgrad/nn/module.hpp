@@ -17,6 +17,11 @@ struct Forward {
 };
 inline constexpr Forward forward;
 
+namespace detail {
+template <class M, class... X>
+concept Forwards = requires(const M& module, const X&... x) { module.forward(x...); };
+}  // namespace detail
+
 /// Something that changes what a module computes and not its shapes. A module lists these in a static array `settings`,
 /// and a file saved with other settings is refused.
 struct Setting {

@@ -40,7 +40,7 @@ struct Sequential : Module<Sequential<Parts...>> {
       return reject<std::conditional_t<Position == 0, mistake::InputWidth<At, Expected, Given>,
                                        mistake::NeighbouringLayers<At, Expected, Given>>,
                     X>();
-    } else if constexpr (sizeof...(Extra) > 0 && requires { layer<Position>().forward(x, extra...); }) {
+    } else if constexpr (sizeof...(Extra) > 0 && detail::Forwards<LayerAt<Position>, X, Extra...>) {
       return forward<Position + 1>(layer<Position>()(x, extra...), extra...);
     } else {
       return forward<Position + 1>(layer<Position>()(x), extra...);

@@ -95,8 +95,10 @@ struct Attention {
     for_each_block([&](const auto& block, std::size_t n) { block.forward(sequence(y, n), weights_of(weights, y, n)); },
                    x...);
   }
-  static constexpr void backward(auto dy, auto /*y*/, auto weights, auto q, auto k, auto v, auto query_groups,
-                                 auto key_groups, auto key, auto probability, auto stream, auto dq, auto dk, auto dv,
+  // nvcc 13 crashes if all of these are `auto`.
+  template <class Y, class Q, class K, class V, class Number>
+  static constexpr void backward(Y dy, Y /*y*/, auto weights, Q q, K k, V v, auto query_groups, auto key_groups,
+                                 auto key, Number probability, Number stream, auto dq, auto dk, auto dv,
                                  auto... /*none*/) {
     const auto start = []<class Sink>(Sink sink, std::size_t n, std::size_t column) {
       return Sink::wanted ? sequence(sink, n) + column : nullptr;

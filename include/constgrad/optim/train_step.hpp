@@ -28,7 +28,8 @@ CONSTGRAD_INLINE constexpr T run_step(T* workspace, M& model, O& optimizer, cons
   T loss{};
   auto frame = frame_for(workspace, std::array{&loss}, model, x...);
   frame.send_gradients_to(flat_addresses<M>(workspace + StepMemory<Trace, M>::gradient_start));
-  Program<Trace, GradientsOf<false, 0>>::run(frame);
+  const T seed = 1;
+  Program<Trace, GradientsOf<false, 0>>::run(frame, &seed);
   return optimizer.step_at(model, frame.gradients.data(), loss) ? loss : simd::not_a_number<T>();
 }
 

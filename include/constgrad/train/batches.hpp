@@ -19,9 +19,9 @@ template <class Loss, std::size_t... Array>
 struct Keyed<Loss, std::index_sequence<Array...>> {
   template <class M, class... X>
   constexpr auto operator()(const M& model, const X&... x) const {
-    if constexpr (requires { Loss{}(model, x...); }) {
+    if constexpr (Takes<Loss, M, X...>) {
       return Loss{}(model, x...);
-    } else if constexpr (requires { Loss{}(model, std::get<Array>(std::tie(x...))...); }) {
+    } else if constexpr (Takes<Loss, M, std::tuple_element_t<Array, std::tuple<X...>>...>) {
       return Loss{}(model, std::get<Array>(std::tie(x...))...);
     } else {
       return reject<mistake::Arguments<given_type<M>, given_type<std::tuple_element_t<Array, std::tuple<X...>>>...>>();

@@ -11,6 +11,7 @@ namespace constgrad::inline CONSTGRAD_TARGET::kernels {
 
 template <class T>
 constexpr void plain_product(Product p, T* c, const T* a, const T* b, const T* start) {
+  CONSTGRAD_KEEP_LOOP
   for (std::size_t i = 0; i < p.rows; ++i) {
     for (std::size_t j = 0; j < p.columns; ++j) {
       T sum = p.start == Start::zero ? 0 : start[(i * p.start_row()) + j];
@@ -23,8 +24,9 @@ constexpr void plain_product(Product p, T* c, const T* a, const T* b, const T* s
 
 /// Every index is a constant, so a GPU thread keeps its tensors in registers.
 template <Product P, class T>
-CONSTGRAD_INLINE constexpr void unrolled_product(T* c, const T* a, const T* b, const T* start) {
+CONSTGRAD_DEVICE CONSTGRAD_INLINE void unrolled_product(T* c, const T* a, const T* b, const T* start) {
   constexpr Product p = P;
+  if constexpr (p.b_extent() > 32) detail::forget_loads();
   repeat<p.rows>([&](std::size_t i) {
     T sums[p.columns];
     repeat<p.columns>([&](std::size_t j) { sums[j] = p.start == Start::zero ? 0 : start[(i * p.start_row()) + j]; });
