@@ -19,8 +19,8 @@ const auto xs = random_tensor<double, rows, 3>(1);
 void emulate_step(Member& member, std::size_t warps, auto x, auto y) {
   std::vector<double> sums(warps * Sums::size);
   for (std::size_t thread = 0; thread < 4 * warps; ++thread) {
-    const auto own =
-        Sums::of_thread<std::remove_const_t<decltype(classification)>>(thread, 4 * warps, rows, member.model, x, y);
+    cg::Tensor<double, Sums::size> own;
+    Sums::add_rows<std::remove_const_t<decltype(classification)>>(own, thread, 4 * warps, rows, member.model, x, y);
     for (std::size_t i = 0; i < Sums::size; ++i) sums[(thread / 4 * Sums::size) + i] += own[i];
   }
   for (std::size_t i = 0; i < Sums::size; ++i) Sums::OverWarps{}(i, sums.data(), warps);

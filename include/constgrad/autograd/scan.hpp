@@ -121,9 +121,7 @@ struct ScanOf {
       if constexpr (!Valid<Trace>) {
         return Invalid{};
       } else if constexpr (Trace::returns_tuple || !std::is_same_v<typename Trace::Shape, ShapeOf<State>>) {
-        return reject<mistake::StateShape<typename ShapeOf<State>::template as<expected>,
-                                          typename Trace::Shape::template as<given>>,
-                      State, Inputs>();
+        return reject<StateMistake<ShapeOf<State>, typename Trace::Shape>, State, Inputs>();
       } else if constexpr (length(typename Call::Leaves{}) > 64) {
         return reject<mistake::ScanOperands<limit<64>, given<length(typename Call::Leaves{})>>, State, Inputs>();
       } else {

@@ -94,11 +94,10 @@ struct RowSums {
   template <class Loss, class... R>
   using Trace = TraceOf<Weighed<Loss, 1>, M, typename R::BatchOfOne...>;
 
-  /// Over every `threads`-th row from `thread` on.
+  /// Adds every `threads`-th row from `thread` on.
   template <class Loss, class... R>
-  CONSTGRAD_INLINE static constexpr Tensor<T, size> of_thread(std::size_t thread, std::size_t threads, std::size_t rows,
-                                                              const M& model, R... arrays) {
-    Tensor<T, size> sums;
+  CONSTGRAD_INLINE static constexpr void add_rows(Tensor<T, size>& sums, std::size_t thread, std::size_t threads,
+                                                  std::size_t rows, const M& model, R... arrays) {
     Workspace<T, partial_workspace_size<Trace<Loss, R...>>> workspace;
     for (std::size_t row = thread; row < rows; row += threads) {
       const Partial<T> part = add_partial_gradient<Trace<Loss, R...>>(workspace.data(), flat_addresses<M>(sums.data()),
@@ -106,7 +105,6 @@ struct RowSums {
       if (part.count != 0) sums[loss_at] += part.loss * part.count;
       sums[count_at] += part.count;
     }
-    return sums;
   }
 
   /// Adds the sums of all warps into those of the first.

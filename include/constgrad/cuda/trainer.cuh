@@ -20,14 +20,14 @@ template <class Loss, class M, class O, class T, class... R>
 __global__ void __launch_bounds__(block_threads) gradient_kernel(const Member<M, O>* member, T* sums, std::size_t rows, R... arrays) {
   using Reduce = cub::WarpReduce<T>;
   __shared__ typename Reduce::TempStorage room[block_warps];
-  const auto own = RowSums<M>::template of_thread<Loss>(thread_in_grid(), threads_in_grid(), rows, staged(member->model), arrays...);
+  Tensor<T, RowSums<M>::size> own;
+  RowSums<M>::template add_rows<Loss>(own, thread_in_grid(), threads_in_grid(), rows, staged(member->model), arrays...);
   T* const of_warp = sums + (thread_in_grid() / warp_threads * RowSums<M>::size);
-#pragma unroll RowSums<M>::size <= kernels::short_loop ? RowSums<M>::size : 4
-  for (std::size_t i = 0; i < RowSums<M>::size; ++i) {
+  kernels::repeat<RowSums<M>::size>([&](std::size_t i) {
     const T total = Reduce(room[threadIdx.x / warp_threads]).Sum(own[i]);
     if (threadIdx.x % warp_threads == 0) of_warp[i] = total;
     __syncwarp();
-  }
+  });
 }
 
 template <class T>

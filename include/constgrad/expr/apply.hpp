@@ -22,6 +22,10 @@ namespace detail {
 /// Not constexpr, so the compiler names it when a tensor operation meets only constants inside a traced function.
 void this_operation_needs_an_operand_that_depends_on_an_argument();
 
+/// The type that a view's numbers pass through when they are moved: integers outside a traced function use double.
+template <class View>
+using Carrier = std::conditional_t<Real<typename View::value_type>, typename View::value_type, double>;
+
 template <class X>
 constexpr Tape* tape_of([[maybe_unused]] const X& x) {
   if constexpr (Traced<X>) {

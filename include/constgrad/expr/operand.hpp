@@ -74,6 +74,9 @@ inline constexpr std::size_t width_of = ShapeOf<X>::rank == 0 ? 0 : ShapeOf<X>::
 template <std::size_t Width, class X>
 using WidthMistake = mistake::InputWidth<expected<Width>, given<width_of<X>>>;
 
+template <class Expected, class Given>
+using StateMistake = mistake::StateShape<typename Expected::template as<expected>, typename Given::template as<given>>;
+
 }  // namespace detail
 
 /// Reports `Problem`, unless one of `Operands` comes from an earlier mistake or from a question such as `accepts`.

@@ -14,6 +14,7 @@
 #include "constgrad/expr/apply.hpp"
 #include "constgrad/expr/members.hpp"
 #include "constgrad/expr/merge.hpp"
+#include "constgrad/expr/select.hpp"
 #include "constgrad/expr/tape.hpp"
 #include "constgrad/expr/traversal.hpp"
 #include "constgrad/expr/value.hpp"

@@ -31,7 +31,7 @@ CONSTGRAD_OUTLINE constexpr auto outlined(Kernel kernel, Arguments... arguments)
 
 /// `kernel(arguments...)`: compiled once for these types and shared if `Outline`, and otherwise inlined.
 template <bool Outline, class Kernel, class... Arguments>
-CONSTGRAD_INLINE constexpr auto call(Kernel kernel, Arguments... arguments) {
+CONSTGRAD_INLINE constexpr auto run_kernel(Kernel kernel, Arguments... arguments) {
   if constexpr (Outline) {
     return outlined(kernel, arguments...);
   } else {

@@ -49,11 +49,7 @@ struct Conv1d : Module<Conv1d<In, Out, Taps, Options, T>> {
       return std::tuple{reject<mistake::BlockLength<expected<Options.stride>, given<detail::width_of<X>>>, X>(),
                         Invalid{}};
     } else if constexpr (!std::is_same_v<ShapeOf<S>, StateFor<X>>) {
-      return std::tuple{
-          reject<
-              mistake::StateShape<typename StateFor<X>::template as<expected>, typename ShapeOf<S>::template as<given>>,
-              X, S>(),
-          Invalid{}};
+      return std::tuple{reject<detail::StateMistake<StateFor<X>, ShapeOf<S>>, X, S>(), Invalid{}};
     } else if constexpr (history == 0) {
       return std::tuple{convolve<0, 0>(x), state};
     } else {

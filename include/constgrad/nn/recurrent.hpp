@@ -77,11 +77,7 @@ struct Recurrent : Module<Recurrent<Cell, In, Hidden, Depth, T>> {
     } else if constexpr (ShapeOf<X>::rank > 3) {
       return std::tuple{reject<mistake::SequenceShape<typename ShapeOf<X>::template as<given>>, X>(), Invalid{}};
     } else if constexpr (!std::is_same_v<ShapeOf<S>, StateFor<X>>) {
-      return std::tuple{
-          reject<
-              mistake::StateShape<typename StateFor<X>::template as<expected>, typename ShapeOf<S>::template as<given>>,
-              X, S>(),
-          Invalid{}};
+      return std::tuple{reject<detail::StateMistake<StateFor<X>, ShapeOf<S>>, X, S>(), Invalid{}};
     } else {
       const auto [y, last] = run<0>(swap_batch_and_time(apply<op::Flush>(x)), state);
       return std::tuple{swap_batch_and_time(y), last};

@@ -11,14 +11,6 @@
 #include "constgrad/kernels/copy.hpp"
 
 namespace constgrad::inline CONSTGRAD_TARGET {
-namespace detail {
-
-/// The type that a view's numbers pass through when they are moved: integers outside a traced function use double.
-template <class View>
-using Carrier = std::conditional_t<Real<typename View::value_type>, typename View::value_type, double>;
-
-}  // namespace detail
-
 namespace op {
 
 /// The traits of an operation that only moves numbers.

@@ -31,7 +31,7 @@ CONSTGRAD_INLINE constexpr bool all_finite(const T* const* gradients, T loss) {
                          CONSTGRAD_LAMBDA { return kernels::poison_of<Count>(x, so_far); };
   Pack poison = Pack(loss) * hidden(Pack(0));
   for_each_trainable<M>([&](auto count, std::size_t tensor, std::size_t /*offset*/) CONSTGRAD_LAMBDA {
-    poison = kernels::call<has_many_tensors<M>>(check, count, gradients[tensor], poison);
+    poison = kernels::run_kernel<has_many_tensors<M>>(check, count, gradients[tensor], poison);
   });
   return simd::is_finite(simd::fold(poison, kernels::Plus{}));
 }
@@ -57,7 +57,7 @@ CONSTGRAD_INLINE constexpr T norm_of(const T* const* gradients) {
   return safe_norm<T>([&](T scale) CONSTGRAD_LAMBDA {
     T total = 0;
     for_each_trainable<M>([&](auto count, std::size_t tensor, std::size_t /*offset*/) CONSTGRAD_LAMBDA {
-      total += kernels::call<has_many_tensors<M>>(squares, count, gradients[tensor], scale);
+      total += kernels::run_kernel<has_many_tensors<M>>(squares, count, gradients[tensor], scale);
     });
     return total;
   });

@@ -109,7 +109,7 @@ class Optimizer {
       detail::for_each_trainable<M>([&](auto size, std::size_t tensor, std::size_t offset) CONSTGRAD_LAMBDA {
         part.for_each_piece(
             size, offset, [&]<std::size_t Count>(kernels::Constant<Count> count, std::size_t i) CONSTGRAD_LAMBDA {
-              kernels::call<(Count > 64 || detail::has_many_tensors<M>)>(
+              kernels::run_kernel<(Count > 64 || detail::has_many_tensors<M>)>(
                   detail::UpdateWeights<Moments>{}, count, rule, weights[tensor] + i, gradients[tensor] + i,
                   moments_ + (Rule::moments * offset) + i, detail::FlatSize<value_type>::padded(size));
             });

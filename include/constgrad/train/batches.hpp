@@ -33,17 +33,17 @@ template <class Loss, class... R>
 using KeyedFor = Keyed<Loss, std::index_sequence_for<R...>>;
 
 /// A full batch that is not split is a plain `train_step`. Any other goes in shards.
-template <std::size_t Batch, class Crew, class Loss, class M, class... R>
+template <std::size_t Batch, class Team, class Loss, class M, class... R>
 class Batches {
   using Function = KeyedFor<Loss, R...>;
-  static constexpr bool split = splits<Crew, Batch, Function, M, R..., KeyColumn>;
+  static constexpr bool split = splits<Team, Batch, Function, M, R..., KeyColumn>;
   static constexpr std::size_t rows = split ? shard_size<Batch, Function, M, R..., KeyColumn> : Batch;
   static constexpr std::size_t rest = Batch % rows;
 
  public:
   /// One step. Like `loss`, it returns a loss on the scale of a full batch; NaN if the step was skipped.
   template <class O>
-  double step(Crew& team, M& model, O& optimizer, const Dataset<R...>& data, Chosen chosen, DropoutKey key) {
+  double step(Team& team, M& model, O& optimizer, const Dataset<R...>& data, Chosen chosen, DropoutKey key) {
     const auto take = [&](const auto&... arrays) {
       if constexpr (!split) {
         if (chosen.size() == Batch) return whole_(model, optimizer, chosen, key, arrays...);
@@ -56,7 +56,7 @@ class Batches {
   }
 
   /// Over any number of rows, without dropout.
-  double loss(Crew& team, const M& model, const Dataset<R...>& data, Chosen chosen) {
+  double loss(Team& team, const M& model, const Dataset<R...>& data, Chosen chosen) {
     const auto evaluate = [&](const R&... arrays) {
       return shards_.template loss<rows, 1>(team, model, {chosen, true, split || chosen.size() % Batch != 0}, arrays...,
                                             {});

@@ -41,12 +41,12 @@ struct FitOptions {
 namespace detail {
 
 /// Every rank holds all the data, and runs all of this. Only the first touches files or prints.
-template <std::size_t Batch, class Crew, class Loss, class M, class O, class... R>
+template <std::size_t Batch, class Team, class Loss, class M, class O, class... R>
 class Fitter {
   using Data = Dataset<R...>;
 
  public:
-  Fitter(Crew& team, M& model, O& optimizer, const Data& training, const Data* validation, const FitOptions& options)
+  Fitter(Team& team, M& model, O& optimizer, const Data& training, const Data* validation, const FitOptions& options)
       : team_(team),
         model_(model),
         optimizer_(optimizer),
@@ -178,8 +178,8 @@ class Fitter {
     return "epoch " + std::to_string(state_.history.epochs.size()) + "/" + std::to_string(options_.epochs) + line;
   }
 
-  using Steps = Batches<Batch, Crew, Loss, M, R...>;
-  Crew& team_;
+  using Steps = Batches<Batch, Team, Loss, M, R...>;
+  Team& team_;
   M& model_;
   O& optimizer_;
   const Data& training_;
@@ -208,13 +208,13 @@ using Validation = std::type_identity_t<std::optional<Dataset<R...>>>;
 /// Trains on batches of `Batch` rows. The loss takes the model, a batch of each array and, if it likes, a dropout key.
 /// It is also compiled for one row, and is the mean or the sum over its rows.
 /// A team splits each batch among its threads and ranks.
-template <std::size_t Batch, Team Crew, Function Loss, Model M, AnyOptimizer O, AnyRows... R>
+template <std::size_t Batch, AnyTeam Team, Function Loss, Model M, AnyOptimizer O, AnyRows... R>
   requires(Batch > 0)
-History fit([[maybe_unused]] Crew& team, Loss /*loss*/, [[maybe_unused]] M& model, [[maybe_unused]] O& optimizer,
+History fit([[maybe_unused]] Team& team, Loss /*loss*/, [[maybe_unused]] M& model, [[maybe_unused]] O& optimizer,
             [[maybe_unused]] const Dataset<R...>& training, [[maybe_unused]] const detail::Validation<R...>& validation,
             [[maybe_unused]] const FitOptions& options) {
   if constexpr (detail::Valid<decltype(detail::checked_fit<Loss, M, O, R...>())>) {
-    return detail::Fitter<Batch, Crew, Loss, M, O, R...>(team, model, optimizer, training,
+    return detail::Fitter<Batch, Team, Loss, M, O, R...>(team, model, optimizer, training,
                                                          validation ? &*validation : nullptr, options)
         .run();
   }
@@ -223,7 +223,7 @@ History fit([[maybe_unused]] Crew& team, Loss /*loss*/, [[maybe_unused]] M& mode
 
 /// The same without validation, without a team, or without both.
 template <std::size_t Batch, Function Loss, Model M, AnyOptimizer O, AnyRows... R>
-History fit(Team auto& team, Loss loss, M& model, O& optimizer, const Dataset<R...>& training,
+History fit(AnyTeam auto& team, Loss loss, M& model, O& optimizer, const Dataset<R...>& training,
             const FitOptions& options = {}) {
   return fit<Batch>(team, loss, model, optimizer, training, std::nullopt, options);
 }

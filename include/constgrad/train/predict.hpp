@@ -69,8 +69,8 @@ void check_output_count(const R& inputs, std::size_t count) {
 /// A team shares the rows among the threads of this process.
 template <std::size_t Batch = 64, AnyModule M, AnyRows R>
   requires(Batch > 0)
-void predict([[maybe_unused]] const Team auto& team, [[maybe_unused]] const M& model, [[maybe_unused]] const R& inputs,
-             [[maybe_unused]] std::span<detail::NumberOrFloat<M>> outputs) {
+void predict([[maybe_unused]] const AnyTeam auto& team, [[maybe_unused]] const M& model,
+             [[maybe_unused]] const R& inputs, [[maybe_unused]] std::span<detail::NumberOrFloat<M>> outputs) {
   using Row = typename R::template Batch<1>;
   if constexpr (detail::Valid<detail::Asked<M, Row>>) {
     detail::check_output_count<M>(inputs, outputs.size());
@@ -84,7 +84,7 @@ void predict([[maybe_unused]] const Team auto& team, [[maybe_unused]] const M& m
 }
 
 template <std::size_t Batch = 64, AnyModule M, AnyRows R>
-std::vector<detail::NumberOrFloat<M>> predict(const Team auto& team, const M& model, const R& inputs) {
+std::vector<detail::NumberOrFloat<M>> predict(const AnyTeam auto& team, const M& model, const R& inputs) {
   std::vector<detail::NumberOrFloat<M>> outputs(inputs.size() * detail::outputs_per_row<M, R>);
   predict<Batch>(team, model, inputs, outputs);
   return outputs;

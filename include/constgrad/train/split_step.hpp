@@ -49,8 +49,8 @@ class SplitStep {
   };
 
   /// One step, on shards of the `Sizes`. The loss is NaN if it was skipped.
-  template <std::size_t... Sizes, Team Crew, class O>
-  Combined step(Crew& team, M& model, O& optimizer, Batch batch, const Columns&... columns) {
+  template <std::size_t... Sizes, AnyTeam Team, class O>
+  Combined step(Team& team, M& model, O& optimizer, Batch batch, const Columns&... columns) {
     // At first, and then ever more rarely, since one batch may hide what another shows.
     batch.measure = batch.measure || !combination_.is_known() || steps_ == next_measurement_;
     if (steps_++ == next_measurement_) next_measurement_ *= 8;
@@ -76,16 +76,16 @@ class SplitStep {
     return result;
   }
 
-  template <std::size_t... Sizes, Team Crew>
-  Combined loss(Crew& team, const M& model, Batch batch, const Columns&... columns) {
+  template <std::size_t... Sizes, AnyTeam Team>
+  Combined loss(Team& team, const M& model, Batch batch, const Columns&... columns) {
     over_shards<false, Sizes...>(team, model, batch, columns...);
     return exchange(team, totals_at);
   }
 
  private:
   /// Leaves this process's totals with the first worker, and returns the number of threads that it used.
-  template <bool Backward, std::size_t... Sizes, class Crew>
-  std::size_t over_shards(Crew& team, const M& model, Batch batch, const Columns&... columns) {
+  template <bool Backward, std::size_t... Sizes, class Team>
+  std::size_t over_shards(Team& team, const M& model, Batch batch, const Columns&... columns) {
     const std::size_t ranks = batch.same_on_all_ranks ? team.rank_count() : 1;
     const std::size_t rank = batch.same_on_all_ranks ? team.rank() : 0;
     const std::size_t own_rows = kernels::divide_up(batch.chosen.size(), ranks);
@@ -148,7 +148,7 @@ class SplitStep {
   }
 
   /// Sums the flat numbers from `first` on over all ranks. If any rank has failed, all throw.
-  Combined exchange(Team auto& team, std::size_t first) {
+  Combined exchange(AnyTeam auto& team, std::size_t first) {
     team.sum(std::span(workers_[0]->flat.data() + first, flat_size - first));
     const T* const totals = workers_[0]->flat.data() + totals_at;
     if (failure_) std::rethrow_exception(failure_);
@@ -165,8 +165,8 @@ class SplitStep {
 };
 
 /// Whether a team splits batches of this size. Work too small to gain stays on one thread.
-template <class Crew, std::size_t Batch, class Loss, class M, class... Columns>
-inline constexpr bool splits = Crew::has_ranks || (Crew::has_threads && Batch > 1 &&
+template <class Team, std::size_t Batch, class Loss, class M, class... Columns>
+inline constexpr bool splits = Team::has_ranks || (Team::has_threads && Batch > 1 &&
                                                    Batch * row_work<Loss, M, Columns...> >= 2 * work_for_a_thread);
 
 template <std::size_t Batch, class Loss, class M, class... Columns>

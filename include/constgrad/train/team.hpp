@@ -49,17 +49,17 @@ class Alone {
 };
 
 template <class X>
-concept Team = std::derived_from<X, Alone>;
+concept AnyTeam = std::derived_from<X, Alone>;
 
 namespace detail {
 
-void broadcast_each(const Team auto& team, auto&... objects) { (team.broadcast(std::span(&objects, 1)), ...); }
+void broadcast_each(const AnyTeam auto& team, auto&... objects) { (team.broadcast(std::span(&objects, 1)), ...); }
 
 /// Fewer multiply-adds than this do not pay for waking a thread and moving data to its cache.
 inline constexpr std::size_t work_for_a_thread = std::size_t{1} << 21U;
 
 /// The threads to use on `parts` parts with `work` multiply-adds in all.
-std::size_t threads_for(const Team auto& team, std::size_t parts, std::size_t work) {
+std::size_t threads_for(const AnyTeam auto& team, std::size_t parts, std::size_t work) {
   return std::max<std::size_t>(1, std::min({team.thread_count(), parts, work / work_for_a_thread}));
 }
 

@@ -26,7 +26,7 @@ struct TeamStep {
   TeamStep() { std::iota(all_rows.begin(), all_rows.end(), std::size_t{0}); }
 
   template <class O>
-  double operator()(Team auto& team, M& model, O& optimizer, const Columns&... columns) {
+  double operator()(AnyTeam auto& team, M& model, O& optimizer, const Columns&... columns) {
     if (shared_model != &model) {
       broadcast_each(team, model, optimizer);
       shared_model = &model;
@@ -41,8 +41,8 @@ struct TeamStep {
 
 /// The same step as without a team, to rounding. Every tensor but a dropout key is split along its first axis, so the
 /// loss must be the mean or the sum of its rows' losses; otherwise it throws `std::invalid_argument`.
-template <Team Crew, Function Loss, Model M, AnyOptimizer O, Argument... X>
-auto train_step([[maybe_unused]] Crew& team, [[maybe_unused]] Loss loss, [[maybe_unused]] M& model,
+template <AnyTeam Team, Function Loss, Model M, AnyOptimizer O, Argument... X>
+auto train_step([[maybe_unused]] Team& team, [[maybe_unused]] Loss loss, [[maybe_unused]] M& model,
                 [[maybe_unused]] O& optimizer, [[maybe_unused]] const X&... arguments) {
   using namespace detail;  // NOLINT(google-build-using-namespace)
   constexpr std::size_t batch = std::max({std::size_t{0}, row_count<X>...});
@@ -51,7 +51,7 @@ auto train_step([[maybe_unused]] Crew& team, [[maybe_unused]] Loss loss, [[maybe
     return 0.0F;
   } else if constexpr (!Valid<decltype(checked_optimizer<ShardTrace<1, Loss, M, ColumnOf<X>...>, M, O>())>) {
     return 0.0F;
-  } else if constexpr (!splits<Crew, batch, Loss, M, ColumnOf<X>...>) {
+  } else if constexpr (!splits<Team, batch, Loss, M, ColumnOf<X>...>) {
     return train_step(team.template memory<TrainingWorkspace<Loss, M, X...>>(), loss, model, optimizer, arguments...);
   } else {
     auto& step = team.template memory<TeamStep<batch, Loss, M, ColumnOf<X>...>>();
