@@ -68,7 +68,7 @@ struct Settings {
   std::size_t samples = 10;
   bool dropout = false;
   bool skip_unfit = false;
-  cg::Sampling sampling{.end = NameList::boundary};
+  cg::SamplingOptions sampling{.end = NameList::boundary};
 };
 
 template <class Model>

@@ -60,6 +60,12 @@ add_executable(smoke platforms/smoke.cpp)
 target_link_libraries(smoke PRIVATE constgrad::constgrad constgrad_warnings)
 add_test(NAME platforms/smoke COMMAND smoke)
 
+# .ci/ builds these with flags of their own. They stand here for editors and clang-tidy.
+add_library(built_elsewhere OBJECT EXCLUDE_FROM_ALL package/train.cpp platforms/mixed.cpp platforms/no_exceptions.cpp
+                                                    platforms/shared_model.cpp)
+target_compile_definitions(built_elsewhere PRIVATE SIDE=0)
+target_link_libraries(built_elsewhere PRIVATE constgrad::io constgrad::threads)
+
 if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
   add_executable(load_fuzzer EXCLUDE_FROM_ALL fuzz/load_fuzzer.cpp)
   target_compile_options(load_fuzzer PRIVATE -O1 -fsanitize=fuzzer)

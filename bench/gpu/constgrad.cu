@@ -1,4 +1,5 @@
-// Times the launchers. compare.py runs this beside PyTorch and JAX; it prints a workload's name and seconds on each line.
+// Times the launchers. compare.py runs this beside PyTorch and JAX; it prints a workload's name and seconds on each
+// line.
 #include <thrust/tabulate.h>
 
 #include <algorithm>
@@ -44,7 +45,8 @@ int main() {
   const auto own_x = drawn(members * 12);
   const auto own_y = drawn(members * 4);
   cg::cuda::Population<cg::SGD<cg::MLP<3, 4, 4, 1>::with<cg::Tanh>>> population(members, 1, {.learning_rate = 0.05F});
-  report("population", [&] { population.train(SquaredError{}, 100, cg::cuda::rows<4, 3>(own_x), cg::cuda::rows<4, 1>(own_y)); });
+  report("population",
+         [&] { population.train(SquaredError{}, 100, cg::cuda::rows<4, 3>(own_x), cg::cuda::rows<4, 1>(own_y)); });
 
   cg::MLP<16, 64, 64, 4>::with<cg::Tanh> net;
   cg::initialize(net, 1);

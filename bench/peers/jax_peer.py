@@ -148,7 +148,7 @@ def training(loss: Callable[..., Array], p: Arrays, data: list[Array], rule: str
 def runner(kind: str, p: Arrays, arrays: Arrays) -> Runner:
     def forward(result: Callable[[Arrays, Array, Array, Array], Array]) -> Runner:
         """`result(weights, inputs, i, last result)`"""
-        return looped(lambda i, last, s: (result(*s, i, last), s), (p, arrays.get("x")))
+        return looped(lambda i, last, s: (result(s[0], s[1], i, last), s), (p, arrays.get("x")))
 
     def trained(loss: Callable[..., Array], names: str, rule: str = "adam") -> Runner:
         return training(loss, p, [arrays[name] for name in names.split()], rule)

@@ -1,6 +1,8 @@
 """The inference workloads in ONNX Runtime, with all its graph optimisations."""
 
-import torch  # noqa: I001. It comes first, for its newer C++ library.
+import torch  # It comes first, for its newer C++ library.
+
+# isort: split
 import onnxruntime
 from inference import inference, inputs_of
 from timing import Arrays, Contenders, serve, use_one_core, with_prefix

@@ -77,7 +77,7 @@ TEST_CASE("every elementwise operation has second derivatives") {
       random_tensor<double, 3>(1, 0.5, 2));
   check_second_order(
       [](auto x) {
-        return cg::sum(cg::gelu(x) + cg::gelu_tanh(x) * cg::silu(x) + cg::softplus(x)) +
+        return cg::sum(cg::gelu(x) + cg::gelu_tanh(x) * cg::silu(x) + cg::softplus(x) + cg::elu(x)) +
                cg::binary_cross_entropy_with_logits(x, x);
       },
       random_tensor<double, 3>(2));

@@ -22,7 +22,8 @@ struct Classification {
 
 /// A user's module, with many kinds of operation.
 struct Mixed : cg::Module<Mixed> {
-  BOOST_HANA_DEFINE_STRUCT(Mixed, (cg::Linear<3, 6, double>, up), (cg::LayerNorm<6, double>, norm), (cg::Linear<6, 3, double>, down));
+  BOOST_HANA_DEFINE_STRUCT(Mixed, (cg::Linear<3, 6, double>, up), (cg::LayerNorm<6, double>, norm),
+                           (cg::Linear<6, 3, double>, down));
   [[nodiscard]] constexpr auto forward(auto x) const {
     return x + down(cg::gelu(norm(up(cg::sin(x)))) * cg::softmax(cg::concat<-1>(x, cg::exp(x))));
   }
@@ -41,7 +42,9 @@ void check_close(const char* what, const A& actual, const B& expected) {
 template <class M>
 std::vector<double> numbers_of(const M& model) {
   std::vector<double> numbers;
-  cg::for_each_parameter(model, [&](auto /*name*/, const auto& tensor) { numbers.insert(numbers.end(), tensor.storage().begin(), tensor.storage().end()); });
+  cg::for_each_parameter(model, [&](auto /*name*/, const auto& tensor) {
+    numbers.insert(numbers.end(), tensor.storage().begin(), tensor.storage().end());
+  });
   return numbers;
 }
 
@@ -78,7 +81,9 @@ __host__ __device__ void particle(Tiny net, float position, float* results) {
   for (int step = 0; step < 5; ++step) results[3] = cg::train_step(loss, net, optimizer, x, y);
 }
 
-__global__ void particles(Tiny net, float* results) { particle(net, static_cast<float>(threadIdx.x) / 16, results + (4 * threadIdx.x)); }
+__global__ void particles(Tiny net, float* results) {
+  particle(net, static_cast<float>(threadIdx.x) / 16, results + (4 * threadIdx.x));
+}
 
 void check_own_kernel() {
   Tiny net;
@@ -113,7 +118,8 @@ void check_population() {
     Tiny net;
     cg::initialize(net, 5 + i);
     cg::SGD optimizer{net, {.learning_rate = 0.05F}};
-    for (int step = 0; step < 10; ++step) cg::train_step(SquaredError{}, net, optimizer, cg::view<4, 3>(&own(i, 0, 0)), targets);
+    for (int step = 0; step < 10; ++step)
+      cg::train_step(SquaredError{}, net, optimizer, cg::view<4, 3>(&own(i, 0, 0)), targets);
     check_close("Population", numbers_of(members[i].model), numbers_of(net));
   }
 }
@@ -130,9 +136,12 @@ void check_trainer(bool ends_with_bad_label) {
   y[7] = -100;
   const auto inputs = on_gpu(x);
   auto labels = on_gpu(y);
-  const auto step = [&] { return trainer.step(Classification{}, cg::cuda::rows<Inputs>(inputs), cg::cuda::rows<>(labels)); };
+  const auto step = [&] {
+    return trainer.step(Classification{}, cg::cuda::rows<Inputs>(inputs), cg::cuda::rows<>(labels));
+  };
   const std::array losses{step(), step()};
-  const std::array expected{cg::train_step(Classification{}, net, optimizer, x, y), cg::train_step(Classification{}, net, optimizer, x, y)};
+  const std::array expected{cg::train_step(Classification{}, net, optimizer, x, y),
+                            cg::train_step(Classification{}, net, optimizer, x, y)};
   check_close("Trainer's losses", losses, expected);
   check_close("Trainer's weights", numbers_of(trainer.model()), numbers_of(net));
   if (!ends_with_bad_label) return;

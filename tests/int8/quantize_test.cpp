@@ -1,4 +1,5 @@
 #include <constgrad/int8/quantize.hpp>
+#include <constgrad/train/predict.hpp>
 
 #include "support/allocations.hpp"
 #include "support/testing.hpp"
@@ -8,13 +9,10 @@ namespace {
 /// The largest error on the samples, as a share of the largest output.
 template <class Net, std::size_t Rows, std::size_t Width>
 double error_on(const Net& net, const cg::Tensor<float, Rows, Width>& samples) {
-  const auto small = cg::quantize(net, samples);
-  float worst = 0;
-  for (std::size_t row = 0; row < Rows; ++row) {
-    const auto x = cg::view<Width>(&samples(row, 0));
-    worst = std::max(worst, cg::max(cg::abs(small(x) - net(x))));
-  }
-  return static_cast<double>(worst / cg::max(cg::abs(net(samples))));
+  const std::vector<float> y = cg::predict(cg::quantize(net, cg::rows<Width>(samples)), cg::rows<Width>(samples));
+  const auto expected = net(samples);
+  using View = typename decltype(expected)::Shape::template of<cg::TensorView, const float>;
+  return static_cast<double>(cg::max(cg::abs(View(y.data()) - expected)) / cg::max(cg::abs(expected)));
 }
 
 }  // namespace

@@ -347,3 +347,10 @@ TEST_CASE("a checkpoint of format version 1 opens whole") {
   stored.train(3);
   CHECK(gap(numbers_of(stored.net), numbers_of(fresh.net)) < 1e-5);
 }
+
+TEST_CASE("a file of ours with another epsilon is refused") {
+  const ScratchFolder folder;
+  cg::save(cg::LayerNorm<2, float, -12>{}, folder / "norm");
+  cg::LayerNorm<2> norm;
+  check_mentions(error_of([&] { cg::load(norm, folder / "norm"); }), {"epsilon_digits", "12"});
+}

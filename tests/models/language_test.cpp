@@ -60,7 +60,7 @@ TEST_CASE("the cache, shorter lengths and packing all give the whole sequence's 
 TEST_CASE("sampling follows the temperature and the top k") {
   const auto scores = cg::log(cg::Tensor<float, 4>{0.1, 0.4, 0.2, 0.3});
   cg::Random random{1};
-  const auto shares = [&](const cg::Sampling& sampling) {
+  const auto shares = [&](const cg::SamplingOptions& sampling) {
     std::array<double, 4> counts{};
     for (int i = 0; i < 20000; ++i)
       counts.at(static_cast<std::size_t>(cg::sample(scores, sampling, random))) += 1.0 / 20000;
@@ -115,7 +115,7 @@ TEST_CASE("a translator decodes token by token as it was trained, whatever the p
 
 TEST_CASE("BERT learns to fill in masked tokens, and padding changes nothing") {
   using Model = cg::MaskedLanguageModel<cg::BERT<8, 6, 16, 2, 16, 1>>;
-  constexpr cg::Masking masking{.mask_token = 1, .first_word = 2, .vocabulary = 8, .share = 0.3};
+  constexpr cg::MaskingOptions masking{.mask_token = 1, .first_word = 2, .vocabulary = 8, .share = 0.3};
   constexpr auto loss = [](const auto& net, auto inputs, auto targets) {
     return cg::cross_entropy(net(inputs, cg::padding(inputs == 0)), targets);
   };

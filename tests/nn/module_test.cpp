@@ -146,3 +146,25 @@ TEST_CASE("each scheme fills its range") {
   check_ranges(cg::init::Xavier{}, std::sqrt(6.0F / 300), 0);
   check_ranges(cg::init::Kaiming{}, std::sqrt(6.0F / 100), 0);
 }
+
+namespace {
+
+struct Ported : cg::Module<Ported> {
+  BOOST_HANA_DEFINE_STRUCT(Ported, (cg::Frozen<std::array<cg::LinearNoBias<2, 2, double>, 2>>, body),
+                           (cg::FixedBatchNorm<2, double>, norm));
+  [[nodiscard]] constexpr auto forward(auto x) const { return norm(body[1](body[0](x))); }
+};
+
+}  // namespace
+
+TEST_CASE("frozen arrays, layers without a bias, and fixed batch statistics") {
+  STATIC_REQUIRE((cg::parameter_count<Ported> == 12 && cg::trainable_parameter_count<Ported> == 4));
+  auto net = initialized<Ported>();
+  for (auto& layer : net.body) layer.weight = {{1, 1}, {0, 1}};
+  net.norm.running_mean = {1, 0};
+  net.norm.running_var = {4, 1};
+  net.norm.bias = {0, 10};
+  CHECK(gap(net(cg::Tensor<double, 2>{1, 2}), std::array{4 / std::sqrt(4.00001), 10 + (2 / std::sqrt(1.00001))}) <
+        1e-15);
+  STATIC_REQUIRE(cg::parameter_count<cg::GPT<3, 2, 4, 1, 1, cg::PreNorm>> > 0);
+}

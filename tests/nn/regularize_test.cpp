@@ -64,3 +64,10 @@ TEST_CASE("schedules") {
   CHECK(gap(curve(schedule::Cosine{5, 2, 0.2}), std::array{0.5, 1.0, 1.0, 0.8, 0.2, 0.2}) < 1e-15);
   CHECK(gap(curve(schedule::InverseSqrt{4}), std::array{0.25, 0.5, 0.75, 1.0, std::sqrt(4.0 / 6), 2.0 / 3}) < 1e-15);
 }
+
+TEST_CASE("a Sequential gives each layer the optional arguments that are meant for it") {
+  const auto net = initialized<cg::Sequential<cg::GRU<3, 4>, cg::Dropout<50>, cg::MultiheadAttention<4, 1>>>();
+  const auto x = random_tensor<float, 5, 3>(1);
+  CHECK(gap(net(x, cg::causal), net.layer<2>()(net.layer<0>()(x), cg::causal)) < 1e-6);
+  CHECK(gap(net(x, cg::DropoutKey{1, 2}), net(x)) > 1e-3);
+}

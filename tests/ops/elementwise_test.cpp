@@ -45,6 +45,7 @@ constexpr std::tuple table{
     Row{"leaky_relu", [](auto a, auto b) { return cg::leaky_relu(a, b); }, +[](double a, double b) { return a > 0 ? a : a * b; }},
     Row{"gelu", [](auto a, auto) { return cg::gelu(a); }, +[](double a, double) { return a * std::erfc(-a / std::numbers::sqrt2) / 2; }},
     Row{"gelu_tanh", [](auto a, auto) { return cg::gelu_tanh(a); }, +[](double a, double) { return a * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (a + 0.044715 * a * a * a))) / 2; }},
+    Row{"elu", [](auto a, auto) { return cg::elu(a); }, +[](double a, double) { return a > 0 ? a : std::expm1(a); }},
     Row{"silu", [](auto a, auto) { return cg::silu(a); }, +[](double a, double) { return a * sigmoid(a); }},
     Row{"softplus", [](auto a, auto) { return cg::softplus(a); }, +[](double a, double) { return std::log1p(std::exp(a)); }},
     Row{"minimum", [](auto a, auto b) { return cg::minimum(a, b); }, +[](double a, double b) { return with_nan(a, b, std::min(a, b)); }},

@@ -42,6 +42,24 @@ TEST_CASE("broadcasting follows NumPy") {
   check_rule([](auto x) { return x * cg::reshape<3, 1>(x); }, any<3>());
 }
 
+TEST_CASE("shapes change without naming the batch") {
+  CHECK(cg::item<1, 2>(matrix) == cg::Tensor<double, 2>{3, 5});
+  CHECK(cg::flatten<1>(cg::reshape<2, 3, 1>(matrix)) == matrix);
+  CHECK(cg::broadcast_like(cg::Tensor<double, 3>{1, 2, 3}, matrix) == cg::Tensor<double, 2, 3>{{1, 2, 3}, {1, 2, 3}});
+  check_rule(
+      [](auto token, auto x) {
+        const auto joined = cg::concat<-2>(cg::broadcast_like(token, cg::slice<-2, 0, 1>(x)), x);
+        return cg::concat<-1>(cg::item<-2, 0>(joined), cg::flatten<-2>(cg::tanh(joined)));
+      },
+      any<5>(), any<3, 2, 5>());
+}
+
+TEST_CASE("a weighted mean weighs elements or whole rows") {
+  CHECK(cg::weighted_mean(matrix, matrix > 4.5) == 5.5);
+  CHECK(cg::weighted_mean(matrix, cg::Tensor<int, 2>{2, 1}) == 3);
+  check_rule([](auto x) { return cg::weighted_mean(x * x, cg::Tensor<double, 2, 1>{{{1}, {3}}}); }, matrix);
+}
+
 TEST_CASE("reductions") {
   STATIC_REQUIRE(cg::sum(matrix) == 21);
   STATIC_REQUIRE(cg::mean(matrix) == 3.5);

@@ -1,6 +1,7 @@
 // A check without a test framework, for builds with unusual flags: other instruction sets, -ffast-math, no exceptions.
 // Vector kernels must agree with the scalar lane, which the compiler evaluates exactly as written.
 #include <constgrad/constgrad.hpp>
+#include <constgrad/int8/quantize.hpp>
 #include <cstdio>
 
 namespace {
@@ -77,5 +78,8 @@ void check_type() {
 int main() {
   check_type<float>();
   check_type<double>();
+  const auto net = initial<cg::MLP<5, 19, 3>::with<cg::Tanh>>();
+  const auto rows = draw<float, 7, 5>(1);
+  check(cg::max(cg::abs(cg::quantize(net, rows)(cg::view<5>(rows)) - net(cg::view<5>(rows)))) < 0.01F, "int8");
   return failures;
 }

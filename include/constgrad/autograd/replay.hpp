@@ -161,7 +161,7 @@ struct TracedStep<Node<Op, Children...>, Directions, List<Leaves...>, std::index
     if constexpr (Varies) {
       if (is_zero(dx)) return;
       if constexpr (Elementwise<Op>) {
-        accumulate<Result>(sum, broadcast_to<typename Result::Shape>(through_tree<I>(y, value_at<LeafAt<I>>(dx))));
+        accumulate<Result>(sum, spread_to<typename Result::Shape>(through_tree<I>(y, value_at<LeafAt<I>>(dx))));
       } else {
         constexpr OperandSet kept = Backward<I>::read;
         accumulate<Result>(sum, apply<Op>(value_on<std::conditional_t<K == I, LeafAt<K>, Leaves>>(

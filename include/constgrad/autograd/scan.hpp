@@ -22,6 +22,7 @@ namespace op {
 template <class Trace>
 struct Scan {
   static constexpr std::string_view name = "scan";
+  static constexpr OpTraits traits{.takes_key = true};
 
   template <class State, class Inputs>
   static constexpr detail::Spliced<State, 0, 0, Inputs::extent(0)> shape(State /*first*/, Inputs /*inputs*/,
@@ -155,7 +156,7 @@ struct RepeatOf {
 
 template <class Body, class Function>
 constexpr auto without_captures() {
-  if constexpr (std::is_empty_v<Body>) {
+  if constexpr (Stateless<Body>) {
     return Function{};
   } else {
     return reject<mistake::Captures<Body>>();

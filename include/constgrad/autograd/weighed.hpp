@@ -19,7 +19,7 @@ template <class Loss, std::size_t Rows>
 struct Weighed {
   template <class M, class... X>
   constexpr auto operator()([[maybe_unused]] const M& model, [[maybe_unused]] const X&... x) const {
-    if constexpr (!std::is_empty_v<Loss> || !std::is_default_constructible_v<Loss>) {
+    if constexpr (!Stateless<Loss>) {
       return reject<mistake::Captures<Loss>>();
     } else if constexpr (!Takes<Loss, M, X...>) {
       return reject<mistake::Arguments<given_type<M>, given_type<X>...>>();

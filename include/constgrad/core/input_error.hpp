@@ -6,8 +6,8 @@
 #include "constgrad/core/compiler.hpp"
 
 #if CONSTGRAD_THROWS
+#include <cstdio>
 #include <stdexcept>
-#include <string>
 #endif
 
 namespace constgrad {
@@ -36,22 +36,30 @@ namespace constgrad::inline CONSTGRAD_TARGET::detail {
                                                                       [[maybe_unused]] long long index,
                                                                       [[maybe_unused]] std::size_t count) {
 #if CONSTGRAD_THROWS
-  throw std::out_of_range(std::string("constgrad: ") + what + " " + std::to_string(index) + " is outside 0 to " +
-                          std::to_string(static_cast<long long>(count) - 1));
+  // Not through std::string, whose inline functions files with different -march flags would share.
+  char message[160];
+  std::snprintf(message, sizeof message, "constgrad: %s %lld is outside 0 to %lld", what, index,
+                static_cast<long long>(count) - 1);
+  throw std::out_of_range(message);
 #else
   reject_input(what);
 #endif
 }
 
-/// How many rows of `width` there are in `count` numbers, which must leave none over.
-inline std::size_t whole_rows(std::size_t count, std::size_t width) {
+[[noreturn]] CONSTGRAD_COLD CONSTGRAD_DEVICE inline void reject_rows([[maybe_unused]] std::size_t count,
+                                                                     [[maybe_unused]] std::size_t width) {
 #if CONSTGRAD_THROWS
-  if (count % width != 0)
-    reject_input(("constgrad: " + std::to_string(count) + " numbers do not make whole rows of " + std::to_string(width))
-                     .c_str());
+  char message[160];
+  std::snprintf(message, sizeof message, "constgrad: %zu numbers do not make whole rows of %zu", count, width);
+  reject_input(message);
 #else
-  if (count % width != 0) reject_input("constgrad: the numbers do not make whole rows");
+  reject_input("constgrad: the numbers do not make whole rows");
 #endif
+}
+
+/// How many rows of `width` there are in `count` numbers, which must leave none over.
+constexpr std::size_t whole_rows(std::size_t count, std::size_t width) {
+  if (count % width != 0) reject_rows(count, width);
   return count / width;
 }
 

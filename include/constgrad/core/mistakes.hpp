@@ -366,6 +366,58 @@ struct GraphSize : Mistake {
   }
 };
 template <class... Facts>
+struct KeyArithmetic : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>,
+                  "constgrad: a dropout key is used as a number. If fit passed it, the dataset has fewer arrays than "
+                  "the loss has arguments.");
+  }
+};
+template <class... Facts>
+struct UnreachedDropout : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>,
+                  "constgrad: this layer has dropout, and its forward does not take the key. Write forward(auto x, "
+                  "auto... key), and pass key... on.");
+  }
+};
+template <class... Facts>
+struct ForwardArguments : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>,
+                  "constgrad: the module's forward cannot take these arguments. For an optional dropout key, write "
+                  "forward(auto x, auto... key).");
+  }
+};
+template <class... Facts>
+struct WeightsShape : Mistake {
+  static constexpr auto report() {
+    static_assert(
+        fits<Facts...>,
+        "constgrad: the weights do not fit the losses. Give them the same first sizes, or 1 for any of those.");
+  }
+};
+template <class... Facts>
+struct OneResult : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: a formula or graph shows one result. Return just that one.");
+  }
+};
+template <class... Facts>
+struct RowForRow : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: predict needs a model that gives one row for each row.");
+  }
+};
+template <class... Facts>
+struct BareAttention : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>,
+                  "constgrad: cg::attention takes only causal, padding and segments. For dropout or a memory, use "
+                  "MultiheadAttention.");
+  }
+};
+template <class... Facts>
 struct NotDense : Mistake {
   static constexpr auto report() {
     static_assert(fits<Facts...>,

@@ -69,7 +69,9 @@ void fetch(X* to, const X* on_gpu, std::size_t count = 1) {
 template <class X>
 void require_rows([[maybe_unused]] const X& x, [[maybe_unused]] std::size_t count) {
   if constexpr (cuda::AnyRows<X>) {
-    if (x.count != count) throw std::invalid_argument("constgrad: an array has " + std::to_string(x.count) + " rows in place of " + std::to_string(count));
+    if (x.count != count)
+      throw std::invalid_argument("constgrad: an array has " + std::to_string(x.count) + " rows in place of " +
+                                  std::to_string(count));
   }
 }
 
@@ -84,7 +86,8 @@ __device__ __forceinline__ const M& staged(const M& model) {
   } else {
     using T = NumberOf<M>;
     alignas(M) __shared__ T numbers[sizeof(M) / sizeof(T)];
-    for (unsigned i = threadIdx.x; i < sizeof(M) / sizeof(T); i += blockDim.x) numbers[i] = reinterpret_cast<const T*>(&model)[i];
+    for (unsigned i = threadIdx.x; i < sizeof(M) / sizeof(T); i += blockDim.x)
+      numbers[i] = reinterpret_cast<const T*>(&model)[i];
     __syncthreads();
     return *reinterpret_cast<const M*>(numbers);
   }

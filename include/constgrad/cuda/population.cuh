@@ -22,8 +22,8 @@ class Population {
   }
   explicit Population(std::span<const Member> members) : members_(members) {}
 
-  /// `steps` times `train_step` for each member. An argument is `rows` with one for each, or a tensor or number for all.
-  /// A view will not do, since it points to the host.
+  /// `steps` times `train_step` for each member. An argument is `rows` with one for each, or a tensor or number for
+  /// all. A view will not do, since it points to the host.
   template <Function Loss, class... X>
     requires((AnyRows<X> || (Argument<X> && std::is_default_constructible_v<X>)) && ...)
   void train(Loss /*loss*/, std::size_t steps, const X&... arguments) {

@@ -11,7 +11,8 @@ namespace detail {
 template <class M, class R, class T>
 __global__ void __launch_bounds__(block_threads) predict_kernel(const M* model, R inputs, T* outputs) {
   const M& near = staged(*model);
-  for (std::size_t row = thread_in_grid(); row < inputs.count; row += threads_in_grid()) predict_row(row, near, inputs, outputs);
+  for (std::size_t row = thread_in_grid(); row < inputs.count; row += threads_in_grid())
+    predict_row(row, near, inputs, outputs);
 }
 
 }  // namespace detail
@@ -26,11 +27,13 @@ class Predictor {
 
   /// Resizes `outputs` and writes the model's output for each row, row after row.
   template <AnyRows R>
-  void operator()([[maybe_unused]] R inputs, [[maybe_unused]] thrust::device_vector<detail::NumberOrFloat<M>>& outputs) {
+  void operator()([[maybe_unused]] R inputs,
+                  [[maybe_unused]] thrust::device_vector<detail::NumberOrFloat<M>>& outputs) {
     if constexpr (detail::Valid<detail::Asked<M, typename R::BatchOfOne>>) {
       outputs.resize(inputs.count * OutputShape<M, typename R::BatchOfOne>::size);
       // Few enough blocks that copying the model to each costs little.
-      detail::predict_kernel<<<detail::blocks_for(inputs.count, 4096), detail::block_threads>>>(model_.data(), inputs, thrust::raw_pointer_cast(outputs.data()));
+      detail::predict_kernel<<<detail::blocks_for(inputs.count, 4096), detail::block_threads>>>(
+          model_.data(), inputs, thrust::raw_pointer_cast(outputs.data()));
       detail::check_cuda(cudaGetLastError());
       detail::wait_for_gpu();
     }

@@ -17,7 +17,8 @@ inline constexpr unsigned block_warps = block_threads / warp_threads;
 
 /// Forward, backward and the sum over each warp.
 template <class Loss, class M, class O, class T, class... R>
-__global__ void __launch_bounds__(block_threads) gradient_kernel(const Member<M, O>* member, T* sums, std::size_t rows, R... arrays) {
+__global__ void __launch_bounds__(block_threads)
+    gradient_kernel(const Member<M, O>* member, T* sums, std::size_t rows, R... arrays) {
   using Reduce = cub::WarpReduce<T>;
   __shared__ typename Reduce::TempStorage room[block_warps];
   Tensor<T, RowSums<M>::size> own;
@@ -74,7 +75,8 @@ class Trainer {
       const unsigned blocks = detail::blocks_for(first.count, 256);
       const std::size_t warps = std::size_t{blocks} * detail::block_warps;
       if (sums_.size() < warps * Sums::size) sums_ = detail::OnGpu<T>(warps * Sums::size);
-      detail::gradient_kernel<Loss><<<blocks, detail::block_threads>>>(member(), sums_.data(), first.count, first, rest...);
+      detail::gradient_kernel<Loss>
+          <<<blocks, detail::block_threads>>>(member(), sums_.data(), first.count, first, rest...);
       detail::check_cuda(cudaGetLastError());
       detail::launch_each<typename Sums::OverWarps>(Sums::size, sums_.data(), warps);
       detail::step_kernel<<<1, detail::block_threads>>>(member(), sums_.data());

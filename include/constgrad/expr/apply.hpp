@@ -153,6 +153,8 @@ constexpr auto apply(const X&... x) {
     return Invalid{};
   } else if constexpr (((ShapeOf<X>::size == 0) || ...)) {
     return Invalid{};  // Reported where the tensor was declared.
+  } else if constexpr ((detail::is_key<X> || ...) && !detail::traits_of<Op>.takes_key) {
+    return reject<mistake::KeyArithmetic<given_type<Op>>, X...>();
   } else if constexpr (!is_shape<Result>) {
     return reject<Result, X...>();
   } else if constexpr (detail::mixes_precision<detail::ElementOf<X>...>) {

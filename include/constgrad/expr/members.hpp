@@ -38,6 +38,13 @@ template <class X>
 inline constexpr bool is_frozen = requires { typename X::Thawed; };
 
 template <class X>
+  requires is_frozen<X>
+inline constexpr bool is_array<X> = is_array<typename X::Thawed>;
+template <class X>
+  requires is_frozen<X>
+inline constexpr std::size_t repeats<X> = repeats<typename X::Thawed>;
+
+template <class X>
 concept Listed = requires { typename X::hana_accessors_impl; };
 
 /// Has a Hana tuple `layers`, whose items are named by position.

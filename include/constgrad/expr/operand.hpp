@@ -52,6 +52,11 @@ using ElementOf = typename Describe<X>::Element;
 template <class X>
 inline constexpr bool is_probe = !std::is_same_v<Plain<ElementOf<X>>, ElementOf<X>>;
 
+/// The elements of a dropout key. No other tensor has a use for this type, so a key cannot pass for data.
+using KeyWord = char32_t;
+template <class X>
+inline constexpr bool is_key = std::is_same_v<Plain<ElementOf<X>>, KeyWord>;
+
 /// A matrix parameter that is stored column by column.
 template <class X>
 concept ColumnMajor = requires(const X& x) { x.transposed(); };

@@ -49,7 +49,8 @@ struct OpTraits {
   // each. Then all its higher derivatives follow from its two rules.
   std::uint64_t factors = 0;
   std::uint64_t addends = 0;
-  bool batches = false;  // More leading axes on the first operand just pass through to the result.
+  bool takes_key = false;  // An operand may be a dropout key.
+  bool batches = false;    // More leading axes on the first operand just pass through to the result.
 };
 
 using kernels::Write;

@@ -185,6 +185,9 @@ constexpr auto invalid_result(Failed<std::tuple<Each...>> /*trace*/) {
   return std::tuple{Invalid(std::type_identity<Each>{})...};
 }
 
+template <class F>
+concept Stateless = std::is_empty_v<F> && std::is_default_constructible_v<F>;
+
 /// Ask this, and not `requires { f(x...); }`, in which nvcc 13 gives all of a function's `x...` the type of the last.
 template <class F, class... X>
 concept Takes = requires(const X&... x) { F{}(x...); };
@@ -194,7 +197,7 @@ template <class F, class... X>
 constexpr auto checked_trace() {
   if constexpr ((std::is_same_v<typename PlaceholderFor<X>::Element, Invalid> || ...)) {
     return Invalid{};
-  } else if constexpr (!std::is_empty_v<F> || !std::is_default_constructible_v<F>) {
+  } else if constexpr (!Stateless<F>) {
     return reject<mistake::Captures<F>>();
   } else if constexpr (mixes_precision<typename PlaceholderFor<X>::Element...>) {
     return reject<mistake::MixedPrecision<given_type<X>...>>();

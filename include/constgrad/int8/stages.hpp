@@ -1,6 +1,7 @@
 // A `Sequential` seen as stages: each is a dense layer, with the activations that follow it.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <type_traits>
 #include <utility>
@@ -60,9 +61,7 @@ class Stage {
 
   template <class... Parts>
   static constexpr PartKind widest(List<Parts...> /*parts*/) {
-    PartKind kind = PartKind::passes;
-    ((kind = kind_of<Parts> > kind ? kind_of<Parts> : kind), ...);
-    return kind;
+    return std::max({kind_of<Parts>...});
   }
 
  public:

@@ -14,7 +14,7 @@ namespace constgrad::inline CONSTGRAD_TARGET {
 namespace detail {
 
 /// Where `fit` keeps the best weights so far.
-inline const std::string best_prefix = "constgrad.best.";
+inline const std::string best_label = "constgrad.best";
 
 struct OptimizerState {
   /// The model's contents, and the optimizer's as tensors named after what they belong to.
@@ -97,7 +97,7 @@ void save_checkpoint(const M& model, const O& optimizer, Random random, const st
 /// Restores all three, or throws `FileError` and changes none.
 template <Model M, AnyOptimizer O>
 void load_checkpoint(M& model, O& optimizer, Random& random, const std::filesystem::path& path) {
-  detail::read_checkpoint(model, optimizer, random, path, {.ignore = {"constgrad.best"}},
+  detail::read_checkpoint(model, optimizer, random, path, {.ignore = {detail::best_label}},
                           [](auto& /*contents*/, const auto&... /*file*/) {});
 }
 

@@ -153,7 +153,7 @@ Graph graph_of(const std::vector<std::string>& names, const X&... x) {
   if constexpr (Valid<TraceOf<F, X...>>) {
     using Trace = TraceOf<Unfused<F>, X...>;
     if constexpr (Valid<Trace>) {
-      static_assert(!Trace::returns_tuple, "constgrad: a formula or graph shows one result. Return just that one.");
+      require<!Trace::returns_tuple, mistake::OneResult<typename Trace::Shapes>>();
       graph = {std::vector<GraphNode>(Trace::size.slots), Trace::tape.results[0]};
       [[maybe_unused]] GraphNode* next = graph.nodes.data();
       [[maybe_unused]] std::size_t position = 0;

@@ -49,6 +49,13 @@ CONSTGRAD_INLINE constexpr Pack exp_of_negative(Pack x) {
   return select(vanishes, 0, fma(parts.power, parts.excess, parts.power));
 }
 
+/// exp(x) - 1 for x <= 0, accurate near zero.
+template <AnyPack Pack>
+CONSTGRAD_INLINE constexpr Pack expm1_of_negative(Pack x) {
+  const ExpParts<Pack> parts(select(x < -40, -40, x));
+  return fma(parts.power, parts.excess, hidden(parts.power - 1));
+}
+
 /// Results below twice the least normal number may become zero.
 template <AnyPack Pack>
 CONSTGRAD_INLINE constexpr Pack exp(Pack x) {

@@ -27,8 +27,7 @@ CONSTGRAD_INLINE constexpr Pack tanh(Pack x) {
     const Pack denominator = polynomial<tanh_denominator>(square);
     return select(magnitude(numerator) >= denominator, times_sign(Pack(1), x), numerator / denominator);
   } else {
-    const ExpParts<Pack> parts(-2 * select(magnitude(x) > 20, 20, magnitude(x)));
-    const Pack expm1 = fma(parts.power, parts.excess, hidden(parts.power - 1));
+    const Pack expm1 = expm1_of_negative(-2 * select(magnitude(x) > 20, 20, magnitude(x)));
     return times_sign(magnitude(expm1 / (expm1 + 2)), x);
   }
 }

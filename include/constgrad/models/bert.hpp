@@ -25,15 +25,15 @@ constexpr auto token_types(const TensorLike auto& types) { return detail::tagged
 
 /// Tokens [..., Length] -> [..., Length, Width]. Extras: `padding`, `segments`, `token_types`, a dropout key.
 template <std::size_t Vocabulary, std::size_t Context, std::size_t Width, std::size_t Heads, std::size_t Hidden,
-          std::size_t Layers, AnyTransformerOptions Options = BERTOptions>
-struct BERT : Module<BERT<Vocabulary, Context, Width, Heads, Hidden, Layers, Options>> {
+          std::size_t LayerCount, AnyTransformerOptions Options = BERTOptions>
+struct BERT : Module<BERT<Vocabulary, Context, Width, Heads, Hidden, LayerCount, Options>> {
   using T = typename Options::Number;
   using Block = TransformerEncoderLayer<Width, Heads, Hidden, Options>;
   using Norm = typename Block::Norm;
   BOOST_HANA_DEFINE_STRUCT(BERT, (Embedding<Vocabulary, Width, T>, word_embeddings),
                            (Embedding<Context, Width, T>, position_embeddings),
                            (Embedding<2, Width, T>, token_type_embeddings), (Norm, norm),
-                           (TransformerEncoder<Block, Layers>, encoder));
+                           (TransformerEncoder<Block, LayerCount>, encoder));
   static constexpr std::size_t vocabulary = Vocabulary;
   static constexpr std::size_t width = Width;
 
@@ -66,7 +66,7 @@ struct MaskedLanguageModel : Module<MaskedLanguageModel<Encoder>> {
   constexpr void reset_parameters(auto& initializer) { initializer.fill(bias, 0); }
 };
 
-struct Masking {
+struct MaskingOptions {
   int mask_token;
   int first_word;  // Tokens below this, such as padding, are never chosen.
   int vocabulary;
@@ -81,7 +81,7 @@ struct MaskedTokens {
 
 /// Chooses positions to predict, as BERT does: of those, 80% show the mask, 10% a random word and 10% their own.
 template <Data Tokens>
-constexpr MaskedTokens<typename Tokens::Shape> mask_tokens(const Tokens& tokens, const Masking& masking,
+constexpr MaskedTokens<typename Tokens::Shape> mask_tokens(const Tokens& tokens, const MaskingOptions& masking,
                                                            Random& random) {
   MaskedTokens<typename Tokens::Shape> masked{decltype(masked.inputs)(tokens), {}};
   for (std::size_t i = 0; i < Tokens::size(); ++i) {

@@ -99,6 +99,7 @@ class Decoder {
     for (std::size_t layer = 0; layer < layers; ++layer)
       std::copy_n(&other.cache_(layer, 0, 0), other.length_ * pair, &cache_(layer, 0, 0));
     length_ = other.length_;
+    scores_ = other.scores_;
   }
 
  private:

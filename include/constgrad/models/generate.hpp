@@ -23,7 +23,7 @@ concept TokenScorer = requires(D& decoder) {
   { D::context } -> std::convertible_to<std::size_t>;
 };
 
-struct Sampling {
+struct SamplingOptions {
   double temperature = 1;  // 0 is greedy.
   std::size_t top_k = 0;   // If positive, only the best k tokens, and those tied with the last of them.
   int end = -1;            // The token that ends a sequence, if any.
@@ -31,7 +31,7 @@ struct Sampling {
 
 /// Draws a token from softmax(scores / temperature).
 template <Data Scores>
-int sample(const Scores& scores, const Sampling& sampling, Random& random) {
+int sample(const Scores& scores, const SamplingOptions& sampling, Random& random) {
   using T = typename Scores::value_type;
   if (!(sampling.temperature >= 0)) detail::reject_input("constgrad: the temperature is negative");
   const T top = constgrad::max(scores);
@@ -66,7 +66,7 @@ void check_room(const D& decoder, std::size_t prompt, std::size_t output) {
 /// Feeds the prompt, then fills `output` until it is full or the end token comes, which is not stored. Returns the part
 /// that was filled. If the two cannot fit the context it throws `std::out_of_range` before starting.
 template <TokenScorer D>
-std::span<int> generate(D& decoder, std::span<const int> prompt, std::span<int> output, const Sampling& sampling,
+std::span<int> generate(D& decoder, std::span<const int> prompt, std::span<int> output, const SamplingOptions& sampling,
                         Random& random) {
   detail::check_room(decoder, prompt.size(), output.size());
   for (const int token : prompt.first(prompt.size() - 1)) decoder.feed(token);
@@ -81,7 +81,8 @@ std::span<int> generate(D& decoder, std::span<const int> prompt, std::span<int> 
 
 /// Keeps the `Beams` likeliest sequences at each step. It holds twice that many decoders, so keep it on the heap.
 template <TokenScorer D, std::size_t Beams>
-  requires(Beams > 0)
+  requires(Beams > 0) && std::copy_constructible<D> &&
+          requires(D& decoder) { decoder.follow(decoder), decoder.scores(); }
 class BeamSearch {
  public:
   explicit BeamSearch(const D& decoder) : BeamSearch(decoder, std::make_index_sequence<2 * Beams>{}) {}

@@ -28,35 +28,33 @@ struct GPTOptions : PreNorm {
 
 namespace detail {
 
-template <class T, std::size_t Vocabulary, std::size_t Width>
-struct OwnHead {
-  BOOST_HANA_DEFINE_STRUCT(OwnHead, (WeightMatrix<T, Vocabulary, Width>, weight));
-};
+template <class Options>
+concept TiesHead = Options::tied_head;
 
 }  // namespace detail
 
 /// A decoder-only transformer with learned positions. Extras: `padding`, `segments`, a dropout key.
-template <std::size_t Vocabulary, std::size_t Context, std::size_t Width, std::size_t Heads, std::size_t Layers,
+template <std::size_t Vocabulary, std::size_t Context, std::size_t Width, std::size_t Heads, std::size_t LayerCount,
           AnyTransformerOptions Options = GPTOptions>
-struct GPT : Module<GPT<Vocabulary, Context, Width, Heads, Layers, Options>> {
+struct GPT : Module<GPT<Vocabulary, Context, Width, Heads, LayerCount, Options>> {
   using T = typename Options::Number;
   using Block = TransformerEncoderLayer<Width, Heads, 4 * Width, Options>;
-  using Head = std::conditional_t<Options::tied_head, Identity, detail::OwnHead<T, Vocabulary, Width>>;
+  using Head = std::conditional_t<detail::TiesHead<Options>, Identity, LinearNoBias<Width, Vocabulary, T>>;
   BOOST_HANA_DEFINE_STRUCT(GPT, (Embedding<Vocabulary, Width, T>, wte), (Embedding<Context, Width, T>, wpe),
-                           (TransformerEncoder<Block, Layers, typename Block::Norm>, transformer), (Head, lm_head));
+                           (TransformerEncoder<Block, LayerCount, typename Block::Norm>, transformer), (Head, lm_head));
   static constexpr std::size_t vocabulary = Vocabulary;
   static constexpr std::size_t context = Context;
-  using CacheShape = Shape<Layers, Context, 2 * Width>;
+  using CacheShape = Shape<LayerCount, Context, 2 * Width>;
 
   template <class... Extras>
   [[nodiscard]] constexpr auto forward(const auto& input, const Extras&... extras) const {
     const auto tokens = detail::within_context<Context, Extras...>(input);
     const auto x = wte(tokens) + wpe(detail::token_positions(tokens, extras...));
     const auto h = transformer(detail::dropped<Options::dropout_percent>(x, extras...), causal, extras...);
-    if constexpr (Options::tied_head) {
+    if constexpr (detail::TiesHead<Options>) {
       return linear(h, wte.weight);
     } else {
-      return linear(h, lm_head.weight);
+      return lm_head(h);
     }
   }
 

@@ -13,15 +13,16 @@ namespace constgrad::inline CONSTGRAD_TARGET {
 /// `model(source, target, extras...)`: [..., SourceLength], [..., Length] -> scores for each next target token. It has
 /// sinusoidal positions and scores with the target embeddings. `Context` bounds both lengths when decoding.
 template <std::size_t SourceVocabulary, std::size_t Vocabulary, std::size_t Context, std::size_t Width,
-          std::size_t Heads, std::size_t Hidden, std::size_t Layers, AnyTransformerOptions Options = PreNorm>
-struct Translator : Module<Translator<SourceVocabulary, Vocabulary, Context, Width, Heads, Hidden, Layers, Options>> {
+          std::size_t Heads, std::size_t Hidden, std::size_t LayerCount, AnyTransformerOptions Options = PreNorm>
+struct Translator
+    : Module<Translator<SourceVocabulary, Vocabulary, Context, Width, Heads, Hidden, LayerCount, Options>> {
   using T = typename Options::Number;
   BOOST_HANA_DEFINE_STRUCT(Translator, (Embedding<SourceVocabulary, Width, T>, source),
                            (Embedding<Vocabulary, Width, T>, target),
-                           (Transformer<Width, Heads, Hidden, Layers, Layers, Options>, transformer));
+                           (Transformer<Width, Heads, Hidden, LayerCount, LayerCount, Options>, transformer));
   static constexpr std::size_t vocabulary = Vocabulary;
   static constexpr std::size_t context = Context;
-  using CacheShape = Shape<Layers, Context, 2 * Width>;
+  using CacheShape = Shape<LayerCount, Context, 2 * Width>;
 
   [[nodiscard]] constexpr auto forward(const auto& from, const auto& to, const auto&... extras) const {
     return decode(to, encode(from, detail::for_source(extras)...), extras...);
@@ -34,7 +35,7 @@ struct Translator : Module<Translator<SourceVocabulary, Vocabulary, Context, Wid
     return linear(transformer.decoder(embed(target, tokens, extras...), memory, causal, extras...), target.weight);
   }
 
-  /// What decoding needs of a source: each layer's keys and values, [Layers, Length, 2 * Width].
+  /// What decoding needs of a source: each layer's keys and values, [LayerCount, Length, 2 * Width].
   [[nodiscard]] constexpr auto remember(const auto& tokens, const auto&... extras) const {
     const auto memory = encode(tokens, extras...);
     return std::apply([&](const auto&... layer) { return stack(layer.multihead_attn.keys_and_values(memory)...); },

@@ -19,6 +19,7 @@ struct Activation : Module<Activation<Op>> {
 using Tanh = Activation<op::Tanh>;
 using Sigmoid = Activation<op::Sigmoid>;
 using ReLU = Activation<op::ReLU>;
+using ELU = Activation<op::ELU>;
 using GELU = Activation<op::GELU>;
 using GELUTanh = Activation<op::GELUTanh>;
 using SiLU = Activation<op::SiLU>;

@@ -97,7 +97,10 @@ struct AttentionOf {
   template <class Q, class K, class V, class... Extras>
   constexpr auto operator()([[maybe_unused]] const Q& q, [[maybe_unused]] const K& k, [[maybe_unused]] const V& v,
                             [[maybe_unused]] const Extras&... extras) const {
-    if constexpr (width_of<Q> != width_of<K>) {
+    if constexpr (has_extra<tag::Key, Extras...> || has_extra<tag::MemoryPadding, Extras...> ||
+                  has_extra<tag::MemorySegments, Extras...>) {
+      return reject<mistake::BareAttention<given_type<Extras>...>, Q>();
+    } else if constexpr (width_of<Q> != width_of<K>) {
       return reject<
           mistake::AttentionShapes<typename ShapeOf<Q>::template as<given>, typename ShapeOf<K>::template as<given>>, Q,
           K, V>();

@@ -6,6 +6,7 @@
 #include <tuple>
 #include <type_traits>
 
+#include "constgrad/nn/extras.hpp"
 #include "constgrad/nn/module.hpp"
 #include "constgrad/ops/matmul.hpp"
 #include "constgrad/ops/piecewise.hpp"
@@ -40,7 +41,7 @@ struct Conv1d : Module<Conv1d<In, Out, Taps, Options, T>> {
   }
 
   template <class X, class S>
-    requires(Options.causal)
+    requires(Options.causal && !detail::Extra<S>)
   [[nodiscard]] constexpr auto forward(const X& x, [[maybe_unused]] const S& state) const {
     if constexpr (ShapeOf<X>::rank == 1) {
       const auto [y, next] = forward(reshape<ShapeOf<X>::size, 1>(x), state);

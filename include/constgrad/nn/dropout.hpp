@@ -1,6 +1,7 @@
 // Dropout as a module.
 #pragma once
 
+#include "constgrad/nn/extras.hpp"
 #include "constgrad/nn/module.hpp"
 #include "constgrad/ops/dropout.hpp"
 
@@ -10,13 +11,10 @@ namespace constgrad::inline CONSTGRAD_TARGET {
 template <unsigned Percent>
   requires(Percent <= 100)
 struct Dropout : Module<Dropout<Percent>> {
-  [[nodiscard]] constexpr auto forward(const auto& x) const { return x; }
-  [[nodiscard]] constexpr auto forward(const auto& x, [[maybe_unused]] const auto& key) const {
-    if constexpr (Percent == 0) {
-      return x;
-    } else {
-      return dropout(x, Percent / 100.0, key);
-    }
+  static constexpr unsigned dropout_percent = Percent;
+
+  [[nodiscard]] constexpr auto forward(const auto& x, const detail::Extra auto&... extras) const {
+    return detail::dropped<Percent>(x, extras...);
   }
 };
 

@@ -58,13 +58,14 @@ constexpr auto tag_of() {
   if constexpr (requires { typename X::tag; }) {
     return std::type_identity<typename X::tag>{};
   } else {
-    return std::type_identity<std::conditional_t<std::is_same_v<Plain<ElementOf<X>>, DropoutKey::value_type> &&
-                                                     std::is_same_v<ShapeOf<X>, DropoutKey::Shape>,
-                                                 tag::Key, void>>{};
+    return std::type_identity<std::conditional_t<is_key<X>, tag::Key, void>>{};
   }
 }
 template <class X>
 using TagOf = typename decltype(tag_of<X>())::type;
+
+template <class X>
+concept Extra = !std::is_void_v<TagOf<X>>;
 
 template <class Tag, class... Extras>
 inline constexpr bool has_extra = (std::is_same_v<TagOf<Extras>, Tag> || ...);
@@ -87,9 +88,9 @@ constexpr auto extra([[maybe_unused]] const First& first, [[maybe_unused]] const
 
 /// An extra of an encoder-decoder model as its encoder sees it: the memory's masks are its own, and the target's are
 /// not.
-template <class Extra>
-constexpr auto for_source([[maybe_unused]] const Extra& given) {
-  using Tag = TagOf<Extra>;
+template <class X>
+constexpr auto for_source([[maybe_unused]] const X& given) {
+  using Tag = TagOf<X>;
   if constexpr (std::is_same_v<Tag, tag::MemoryPadding>) {
     return padding(extra<Tag>(given));
   } else if constexpr (std::is_same_v<Tag, tag::MemorySegments>) {

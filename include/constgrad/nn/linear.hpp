@@ -60,4 +60,13 @@ struct Layer : Module<Layer<Inputs, Outputs, Activation, T>> {
 template <std::size_t Inputs, std::size_t Outputs, Real T = float>
 using Linear = Layer<Inputs, Outputs, Identity, T>;
 
+/// The same with `bias=False`.
+template <std::size_t Inputs, std::size_t Outputs, Real T = float>
+struct LinearNoBias : Module<LinearNoBias<Inputs, Outputs, T>> {
+  BOOST_HANA_DEFINE_STRUCT(LinearNoBias, (WeightMatrix<T, Outputs, Inputs>, weight));
+  static constexpr std::size_t input_width = Inputs;
+
+  [[nodiscard]] constexpr auto forward(const auto& x) const { return linear(x, weight); }
+};
+
 }  // namespace constgrad::inline CONSTGRAD_TARGET

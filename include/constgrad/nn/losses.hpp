@@ -40,6 +40,16 @@ constexpr auto averaged(const Total& total, const Count& count) {
   }
 }
 
+/// A shape with sizes of 1 after it.
+template <std::size_t Rank, std::size_t... Sizes>
+constexpr auto with_rank(Shape<Sizes...> /*shape*/) {
+  if constexpr (sizeof...(Sizes) < Rank) {
+    return with_rank<Rank>(Shape<Sizes..., 1>{});
+  } else {
+    return Shape<Sizes...>{};
+  }
+}
+
 /// The target, if it has the prediction's shape.
 template <class Prediction, class Target>
 constexpr decltype(auto) matching([[maybe_unused]] const Target& y) {
@@ -54,11 +64,21 @@ constexpr decltype(auto) matching([[maybe_unused]] const Target& y) {
 
 }  // namespace detail
 
-/// sum(losses * weights) / sum(weights), for weights or a mask of the same shape. The weights get no gradient.
-template <TensorLike X>
-constexpr auto weighted_mean(const X& losses, const TensorLike auto& weights) {
-  const auto fixed = named(stop_gradient(cast<detail::Plain<detail::ElementOf<X>>>(detail::matching<X>(weights))));
-  return detail::averaged(constgrad::sum(losses * fixed), constgrad::sum(fixed));
+/// The mean under weights or a mask, which get no gradient. Their axes are the losses' first ones, so [Batch] weighs
+/// whole rows.
+template <TensorLike X, TensorLike W>
+constexpr auto weighted_mean([[maybe_unused]] const X& losses, [[maybe_unused]] const W& weights) {
+  using Aligned = decltype(detail::with_rank<ShapeOf<X>::rank>(ShapeOf<W>{}));
+  if constexpr (!std::is_same_v<decltype(detail::broadcast(ShapeOf<X>{}, Aligned{})), ShapeOf<X>> ||
+                std::is_same_v<X, Invalid> || std::is_same_v<W, Invalid>) {
+    return reject<
+        mistake::WeightsShape<typename ShapeOf<X>::template as<expected>, typename ShapeOf<W>::template as<given>>, X,
+        W>();
+  } else {
+    const auto fixed = named(stop_gradient(cast<detail::Plain<detail::ElementOf<X>>>(reshape(weights, Aligned{}))));
+    constexpr std::size_t repeats = ShapeOf<X>::size / Aligned::size;
+    return detail::averaged(constgrad::sum(losses * fixed), constgrad::sum(fixed) * repeats);
+  }
 }
 
 /// (x - y)^2

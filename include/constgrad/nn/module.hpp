@@ -11,16 +11,23 @@
 
 namespace constgrad::inline CONSTGRAD_TARGET {
 
-/// A model's forward function as a function of the model: `evaluate(forward, net, x)` is `net(x)`.
-struct Forward {
-  constexpr auto operator()(const auto& model, const auto&... x) const { return model.forward(x...); }
-};
-inline constexpr Forward forward;
-
 namespace detail {
 template <class M, class... X>
 concept Forwards = requires(const M& module, const X&... x) { module.forward(x...); };
 }  // namespace detail
+
+/// A model's forward function as a function of the model: `evaluate(forward, net, x)` is `net(x)`.
+struct Forward {
+  template <class M, class... X>
+  constexpr auto operator()([[maybe_unused]] const M& model, [[maybe_unused]] const X&... x) const {
+    if constexpr (detail::Forwards<M, X...>) {
+      return model.forward(x...);
+    } else {
+      return reject<mistake::ForwardArguments<in_module<M>, given<sizeof...(X)>>, X...>();
+    }
+  }
+};
+inline constexpr Forward forward;
 
 /// Something that changes what a module computes and not its shapes. A module lists these in a static array `settings`,
 /// and a file saved with other settings is refused.
@@ -44,10 +51,12 @@ struct Module {
       return Invalid{};
     } else if constexpr (!std::is_void_v<Observer>) {
       return Observer::call(self, x...);
-    } else if constexpr ((Traced<X> || ...)) {
-      return self.forward(x...);
-    } else {
+    } else if constexpr (!(Traced<X> || ...)) {
       return evaluate(Forward{}, self, x...);
+    } else if constexpr (detail::Forwards<Derived, X...>) {
+      return self.forward(x...);  // Directly, so that an error inside has one line less.
+    } else {
+      return Forward{}(self, x...);
     }
   }
 

@@ -52,6 +52,7 @@ struct MultiheadAttention : Module<MultiheadAttention<Width, Heads, DropoutPerce
   BOOST_HANA_DEFINE_STRUCT(MultiheadAttention, (WeightMatrix<T, 3 * Width, Width>, in_proj_weight),
                            (Parameter<T, 3 * Width>, in_proj_bias), (Linear<Width, Width, T>, out_proj));
   static constexpr std::size_t input_width = Width;
+  static constexpr unsigned dropout_percent = DropoutPercent;
   static constexpr std::array settings{Setting{"heads", Heads}};
   static constexpr std::size_t heads = detail::heads_divide<Width, Heads> ? Heads : 1;
   static_assert(heads > 0);
@@ -105,6 +106,7 @@ struct SelfAttention : Module<SelfAttention<Width, Heads, DropoutPercent, T>> {
   using Projection = Linear<Width, Width, T>;
   BOOST_HANA_DEFINE_STRUCT(SelfAttention, (Projection, query), (Projection, key), (Projection, value),
                            (Projection, out_proj));
+  static constexpr unsigned dropout_percent = DropoutPercent;
   static constexpr std::array settings{Setting{"heads", Heads}};
   static constexpr std::size_t heads = detail::heads_divide<Width, Heads> ? Heads : 1;
   static_assert(heads > 0);

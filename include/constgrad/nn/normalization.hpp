@@ -1,19 +1,36 @@
 // Normalisation layers: [..., Width] -> [..., Width].
 #pragma once
 
+#include <array>
 #include <cstddef>
-#include <limits>
 
 #include "constgrad/nn/module.hpp"
+#include "constgrad/ops/elementary.hpp"
 #include "constgrad/ops/normalization.hpp"
 
 namespace constgrad::inline CONSTGRAD_TARGET {
+
+namespace detail {
+
+/// A file notes an epsilon other than the default.
+template <int Exponent>
+  requires(Exponent <= 0)
+constexpr auto epsilon_setting() {
+  if constexpr (Exponent == -5) {
+    return std::array<Setting, 0>{};
+  } else {
+    return std::array{Setting{"epsilon_digits", static_cast<std::size_t>(-Exponent)}};
+  }
+}
+
+}  // namespace detail
 
 /// Epsilon is 10^EpsilonExponent.
 template <std::size_t Width, Real T = float, int EpsilonExponent = -5>
 struct LayerNorm : Module<LayerNorm<Width, T, EpsilonExponent>> {
   BOOST_HANA_DEFINE_STRUCT(LayerNorm, (Parameter<T, Width>, weight), (Parameter<T, Width>, bias));
   static constexpr std::size_t input_width = Width;
+  static constexpr auto settings = detail::epsilon_setting<EpsilonExponent>();
 
   [[nodiscard]] constexpr auto forward(const auto& x) const {
     return layer_norm(x, weight, bias, constgrad::pow(10.0, EpsilonExponent));
@@ -24,15 +41,30 @@ struct LayerNorm : Module<LayerNorm<Width, T, EpsilonExponent>> {
   }
 };
 
-/// As in PyTorch, epsilon is that of the number type.
+/// PyTorch's `BatchNorm1d` after `eval()`, on [..., Width]. The statistics come from a file, and training leaves them.
+template <std::size_t Width, Real T = float>
+struct FixedBatchNorm : Module<FixedBatchNorm<Width, T>> {
+  BOOST_HANA_DEFINE_STRUCT(FixedBatchNorm, (Parameter<T, Width>, weight), (Parameter<T, Width>, bias),
+                           (Buffer<T, Width>, running_mean), (Buffer<T, Width>, running_var));
+  static constexpr std::size_t input_width = Width;
+
+  [[nodiscard]] constexpr auto forward(const auto& x) const {
+    return ((x - running_mean) * (weight / constgrad::sqrt(running_var + 1e-5))) + bias;
+  }
+  constexpr void reset_parameters(auto& initializer) {
+    initializer.fill(weight, 1);
+    initializer.fill(bias, 0);
+    initializer.fill(running_mean, 0);
+    initializer.fill(running_var, 1);
+  }
+};
+
 template <std::size_t Width, Real T = float>
 struct RMSNorm : Module<RMSNorm<Width, T>> {
   BOOST_HANA_DEFINE_STRUCT(RMSNorm, (Parameter<T, Width>, weight));
   static constexpr std::size_t input_width = Width;
 
-  [[nodiscard]] constexpr auto forward(const auto& x) const {
-    return rms_norm(x, weight, static_cast<double>(std::numeric_limits<T>::epsilon()));
-  }
+  [[nodiscard]] constexpr auto forward(const auto& x) const { return rms_norm(x, weight); }
   constexpr void reset_parameters(auto& initializer) { initializer.fill(weight, 1); }
 };
 

@@ -11,6 +11,7 @@
 
 #include "constgrad/autograd/scan.hpp"
 #include "constgrad/nn/cells.hpp"
+#include "constgrad/nn/extras.hpp"
 #include "constgrad/nn/initialize.hpp"
 #include "constgrad/nn/module.hpp"
 #include "constgrad/nn/weight_matrix.hpp"
@@ -48,20 +49,20 @@ hana::basic_tuple<Layers...> tuple_of(List<Layers...>);
 
 }  // namespace detail
 
-/// `Depth` layers of a cell. `x` is [Batch, Time, In], [Time, In], or one sample [In].
+/// `LayerCount` layers of a cell. `x` is [Batch, Time, In], [Time, In], or one sample [In].
 /// `layer(x)` starts from a zero state and gives [..., Hidden]. `layer(x, state)` gives a tuple of that and the new
 /// state.
-template <class Cell, std::size_t In, std::size_t Hidden, std::size_t Depth, Real T>
-  requires(Depth > 0)
-struct Recurrent : Module<Recurrent<Cell, In, Hidden, Depth, T>> {
-  using Layers = decltype(detail::recurrent_layers<Cell, In, Hidden, T>(std::make_index_sequence<Depth>{}));
+template <class Cell, std::size_t In, std::size_t Hidden, std::size_t LayerCount, Real T>
+  requires(LayerCount > 0)
+struct Recurrent : Module<Recurrent<Cell, In, Hidden, LayerCount, T>> {
+  using Layers = decltype(detail::recurrent_layers<Cell, In, Hidden, T>(std::make_index_sequence<LayerCount>{}));
   static constexpr bool names_layers_by_suffix = true;
   static constexpr std::string_view name = Cell::name;
   static constexpr std::size_t input_width = In;
 
   /// Zero by default. Each row is h, followed for an LSTM by c. Name a batch size if the input has one.
   template <std::size_t... Batch>
-  using State = Tensor<T, Depth, Batch..., Cell::parts * Hidden>;
+  using State = Tensor<T, LayerCount, Batch..., Cell::parts * Hidden>;
 
   decltype(detail::tuple_of(Layers{})) layers;
 
@@ -71,6 +72,7 @@ struct Recurrent : Module<Recurrent<Cell, In, Hidden, Depth, T>> {
   }
 
   template <class X, class S>
+    requires(!detail::Extra<S>)
   [[nodiscard]] constexpr auto forward([[maybe_unused]] const X& x, [[maybe_unused]] const S& state) const {
     if constexpr (detail::width_of<X> != In) {
       return std::tuple{reject<detail::WidthMistake<In, X>, X>(), Invalid{}};
@@ -102,7 +104,7 @@ struct Recurrent : Module<Recurrent<Cell, In, Hidden, Depth, T>> {
   [[nodiscard]] constexpr auto run(const X& x, const S& states) const {
     const auto& weights = boost::hana::at_c<Layer>(layers);
     const auto from_input = linear(x, weights.weight_ih, weights.bias_ih);
-    const auto first = reshape(part<Layer, Depth, 0>(states), detail::Replaced<ShapeOf<S>, 0>{});
+    const auto first = reshape(part<Layer, LayerCount, 0>(states), detail::Replaced<ShapeOf<S>, 0>{});
     const auto all = [&] {
       if constexpr (ShapeOf<X>::rank == 1) {
         return detail::RecurrentStep<Cell>{}(first, from_input, weights.weight_hh, weights.bias_hh);
@@ -112,7 +114,7 @@ struct Recurrent : Module<Recurrent<Cell, In, Hidden, Depth, T>> {
     }();
     constexpr std::size_t steps = ShapeOf<X>::rank == 1 ? 1 : ShapeOf<X>::extent(0);
     const auto last = reshape(part<steps - 1, steps, 0>(all), detail::Replaced<ShapeOf<S>, 0, 1>{});
-    if constexpr (Layer + 1 == Depth) {
+    if constexpr (Layer + 1 == LayerCount) {
       return std::tuple{part<0, Cell::parts>(all), last};
     } else {
       const auto [y, later] = run<Layer + 1>(part<0, Cell::parts>(all), states);
@@ -121,11 +123,11 @@ struct Recurrent : Module<Recurrent<Cell, In, Hidden, Depth, T>> {
   }
 };
 
-template <std::size_t In, std::size_t Hidden, std::size_t Depth = 1, Real T = float>
-using RNN = Recurrent<cell::RNN, In, Hidden, Depth, T>;
-template <std::size_t In, std::size_t Hidden, std::size_t Depth = 1, Real T = float>
-using GRU = Recurrent<cell::GRU, In, Hidden, Depth, T>;
-template <std::size_t In, std::size_t Hidden, std::size_t Depth = 1, Real T = float>
-using LSTM = Recurrent<cell::LSTM, In, Hidden, Depth, T>;
+template <std::size_t In, std::size_t Hidden, std::size_t LayerCount = 1, Real T = float>
+using RNN = Recurrent<cell::RNN, In, Hidden, LayerCount, T>;
+template <std::size_t In, std::size_t Hidden, std::size_t LayerCount = 1, Real T = float>
+using GRU = Recurrent<cell::GRU, In, Hidden, LayerCount, T>;
+template <std::size_t In, std::size_t Hidden, std::size_t LayerCount = 1, Real T = float>
+using LSTM = Recurrent<cell::LSTM, In, Hidden, LayerCount, T>;
 
 }  // namespace constgrad::inline CONSTGRAD_TARGET

@@ -10,6 +10,19 @@
 
 namespace constgrad::inline CONSTGRAD_TARGET {
 
+namespace detail {
+
+template <class Part>
+constexpr bool has_dropout() {
+  if constexpr (requires { Part::dropout_percent; }) {
+    return Part::dropout_percent > 0;
+  } else {
+    return []<class... Members>(List<Members...>) { return (has_dropout<Members>() || ...); }(member_types<Part>());
+  }
+}
+
+}  // namespace detail
+
 /// Parameters are named by position, as in `nn.Sequential`. Further arguments go to the layers that take them.
 template <AnyModule... Parts>
 struct Sequential : Module<Sequential<Parts...>> {
@@ -29,8 +42,8 @@ struct Sequential : Module<Sequential<Parts...>> {
   }
 
   /// Applies the layers from `Position` on.
-  template <std::size_t Position = 0, class X, class... Extra>
-  [[nodiscard]] constexpr auto forward(const X& x, [[maybe_unused]] const Extra&... extra) const {
+  template <std::size_t Position = 0, class X, class... Extras>
+  [[nodiscard]] constexpr auto forward(const X& x, [[maybe_unused]] const Extras&... extras) const {
     if constexpr (Position == sizeof...(Parts)) {
       return x;
     } else if constexpr (!takes_width<LayerAt<Position>, X>()) {
@@ -40,10 +53,12 @@ struct Sequential : Module<Sequential<Parts...>> {
       return reject<std::conditional_t<Position == 0, mistake::InputWidth<At, Expected, Given>,
                                        mistake::NeighbouringLayers<At, Expected, Given>>,
                     X>();
-    } else if constexpr (sizeof...(Extra) > 0 && detail::Forwards<LayerAt<Position>, X, Extra...>) {
-      return forward<Position + 1>(layer<Position>()(x, extra...), extra...);
+    } else if constexpr (sizeof...(Extras) > 0 && detail::Forwards<LayerAt<Position>, X, Extras...>) {
+      return forward<Position + 1>(layer<Position>()(x, extras...), extras...);
+    } else if constexpr ((detail::is_key<Extras> || ...) && detail::has_dropout<LayerAt<Position>>()) {
+      return reject<mistake::UnreachedDropout<constgrad::layer<Position>, given_type<LayerAt<Position>>>, X>();
     } else {
-      return forward<Position + 1>(layer<Position>()(x), extra...);
+      return forward<Position + 1>(layer<Position>()(x), extras...);
     }
   }
 

@@ -30,8 +30,7 @@ struct Standardize : Module<Standardize<Width, T>> {
 
   /// Takes the mean and the population standard deviation of rows of `Width` numbers, by Welford's method.
   constexpr void measure(std::span<const T> rows) {
-    if (rows.empty() || rows.size() % Width != 0)
-      detail::reject_input("constgrad: Standardize needs one or more whole rows");
+    if (detail::whole_rows(rows.size(), Width) == 0) detail::reject_input("constgrad: Standardize was given no rows");
     Tensor<double, Width> means;
     Tensor<double, Width> squares;
     double count = 0;

@@ -111,22 +111,22 @@ struct TransformerDecoderLayer : Module<TransformerDecoderLayer<Width, Heads, Hi
   }
 };
 
-/// `Count` layers of one type, and a final `Norm` if one is named. Further arguments go to every layer.
-template <AnyModule Layer, std::size_t Count, AnyModule Norm = Identity>
-struct TransformerStack : Module<TransformerStack<Layer, Count, Norm>> {
-  BOOST_HANA_DEFINE_STRUCT(TransformerStack, (std::array<Layer, Count>, layers), (Norm, norm));
+/// `LayerCount` layers of one type, and a final `Norm` if one is named. Further arguments go to every layer.
+template <AnyModule Layer, std::size_t LayerCount, AnyModule Norm = Identity>
+struct TransformerStack : Module<TransformerStack<Layer, LayerCount, Norm>> {
+  BOOST_HANA_DEFINE_STRUCT(TransformerStack, (std::array<Layer, LayerCount>, layers), (Norm, norm));
 
   [[nodiscard]] constexpr auto forward(const auto& x, const auto&... others) const {
     auto h = layers[0](x, others...);
-    for (std::size_t i = 1; i < Count; ++i) h = layers[i](h, others...);
+    for (std::size_t i = 1; i < LayerCount; ++i) h = layers[i](h, others...);
     return norm(h);
   }
 };
 
-template <AnyModule Layer, std::size_t Count, AnyModule Norm = Identity>
-using TransformerEncoder = TransformerStack<Layer, Count, Norm>;
-template <AnyModule Layer, std::size_t Count, AnyModule Norm = Identity>
-using TransformerDecoder = TransformerStack<Layer, Count, Norm>;
+template <AnyModule Layer, std::size_t LayerCount, AnyModule Norm = Identity>
+using TransformerEncoder = TransformerStack<Layer, LayerCount, Norm>;
+template <AnyModule Layer, std::size_t LayerCount, AnyModule Norm = Identity>
+using TransformerDecoder = TransformerStack<Layer, LayerCount, Norm>;
 
 /// `model(source, target, extras...)`. The `memory_` masks describe the source, and the others the target.
 template <std::size_t Width, std::size_t Heads, std::size_t Hidden, std::size_t EncoderLayers = 6,

@@ -41,6 +41,14 @@ struct LeakyReLU {
   static constexpr auto slope(Wrt<1>, auto x, auto /*leak*/, auto /*y*/) { return select(x > 0, 0, x); }
 };
 
+/// x above zero, and exp(x) - 1 below.
+struct ELU {
+  static constexpr std::string_view name = "elu";
+  static constexpr OpTraits traits{.reads_operands = false};
+  static constexpr auto value(auto x) { return select(x <= 0, kernels::expm1_of_negative(select(x <= 0, x, 0)), x); }
+  static constexpr auto slope(auto /*x*/, auto y) { return select(y > 0, 1, y + 1); }
+};
+
 /// exp(-x^2 / 2)
 struct Bell {
   static constexpr std::string_view name = "bell";
@@ -109,6 +117,7 @@ template <Operand Leak = double>
 constexpr auto leaky_relu(const Operand auto& x, const Leak& negative_slope = 0.01) {
   return apply<op::LeakyReLU>(x, negative_slope);
 }
+constexpr auto elu(const Operand auto& x) { return apply<op::ELU>(x); }
 constexpr auto gelu(const Operand auto& x) { return apply<op::GELU>(x); }
 /// PyTorch's `gelu(x, approximate="tanh")`.
 constexpr auto gelu_tanh(const Operand auto& x) { return apply<op::GELUTanh>(x); }

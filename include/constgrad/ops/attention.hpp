@@ -64,7 +64,7 @@ struct AttentionColumns {
 template <std::size_t Heads, bool Causal, AttentionColumns Columns>
 struct Attention {
   static constexpr std::string_view name = "attention";
-  static constexpr OpTraits traits{.reads_result = false, .fixed_operands = ~std::uint64_t{7}};
+  static constexpr OpTraits traits{.reads_result = false, .fixed_operands = ~std::uint64_t{7}, .takes_key = true};
 
   template <class Q>
   static constexpr detail::Replaced<Q, -1, Columns.value_width> shape(Q /*q*/, auto... /*others*/) {

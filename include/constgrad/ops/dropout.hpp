@@ -14,7 +14,7 @@
 namespace constgrad::inline CONSTGRAD_TARGET {
 
 /// The random state of one forward pass. The default key, all zeros, turns dropout off.
-using DropoutKey = Tensor<std::uint32_t, 2>;
+using DropoutKey = Tensor<detail::KeyWord, 2>;
 
 /// A fresh key, which is never the one that turns dropout off.
 constexpr DropoutKey dropout_key(Random& random) {
@@ -27,7 +27,8 @@ namespace op {
 /// The mask is a function of the key, the stream and the position, so backward makes it again instead of storing it.
 struct Dropout {
   static constexpr std::string_view name = "dropout";
-  static constexpr OpTraits traits{.reads_result = false, .writes_once = true, .unread_operands = 1, .addends = 1};
+  static constexpr OpTraits traits{
+      .reads_result = false, .writes_once = true, .unread_operands = 1, .addends = 1, .takes_key = true};
 
   template <class S>
   static constexpr S shape(S /*x*/, Shape<2> /*key*/, Shape<> /*probability*/, Shape<> /*stream*/) {

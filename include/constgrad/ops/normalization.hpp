@@ -3,6 +3,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <limits>
 #include <string_view>
 
 #include "constgrad/expr/apply.hpp"
@@ -120,7 +121,11 @@ constexpr auto layer_norm(const TensorLike auto& x, const TensorLike auto& weigh
   return apply<op::Normalize>(x, epsilon, weight, bias);
 }
 
-constexpr auto rms_norm(const TensorLike auto& x, const TensorLike auto& weight, double epsilon) {
+/// As in PyTorch, the default epsilon is that of the number type.
+template <TensorLike Weight>
+constexpr auto rms_norm(
+    const TensorLike auto& x, const Weight& weight,
+    double epsilon = static_cast<double>(std::numeric_limits<detail::Plain<detail::ElementOf<Weight>>>::epsilon())) {
   return apply<op::Normalize>(x, epsilon, weight);
 }
 

@@ -163,12 +163,36 @@ constexpr auto max(const Operand auto& x) { return max<0>(detail::flattened(x));
 constexpr auto mean(const Operand auto& x) { return mean<0>(detail::flattened(x)); }
 
 /// `x` repeated to a shape that it broadcasts to.
+template <AnyShape To, TensorLike X>
+constexpr auto broadcast_to([[maybe_unused]] const X& x) {
+  if constexpr (!std::is_same_v<decltype(detail::broadcast(To{}, ShapeOf<X>{})), To> || std::is_same_v<X, Invalid>) {
+    return reject<mistake::Broadcast<typename ShapeOf<X>::template as<given>, typename To::template as<target>>, X>();
+  } else if constexpr (Traced<X>) {
+    return named(x + typename To::template of<Value, typename X::value_type>(0));
+  } else {
+    return x + typename To::template of<Tensor, typename X::value_type>{};
+  }
+}
+
+/// The same, to the shape of `other`.
+template <TensorLike Other>
+constexpr auto broadcast_like(const TensorLike auto& x, const Other& /*other*/) {
+  if constexpr (std::is_same_v<Other, Invalid>) {
+    return Invalid{};
+  } else {
+    return broadcast_to<ShapeOf<Other>>(x);
+  }
+}
+
+namespace detail {
+
+/// For derivatives, whose shapes are known to fit.
 template <AnyShape To, Traced X>
-constexpr auto broadcast_to(const X& x) {
+constexpr auto spread_to(const X& x) {
   if constexpr (ShapeOf<X>::size == To::size) {
     return reshape(x, To{});
   } else {
-    return x + typename To::template of<Value, typename X::value_type>(0);
+    return broadcast_to<To>(x);
   }
 }
 
@@ -183,6 +207,8 @@ constexpr auto sum_to(const X& x) {
     return sum_to<To, Axis - 1>(sum<Axis, keep_axis>(x));
   }
 }
+
+}  // namespace detail
 
 /// The row-major position of the first largest element.
 template <Data X>

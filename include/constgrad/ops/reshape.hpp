@@ -96,6 +96,18 @@ constexpr auto reshape(const Operand auto& x, Shape<Sizes...> /*shape*/) {
   return reshape<Sizes...>(x);
 }
 
+/// Joins the axes from `First` on into one. Unlike `reshape`, it need not know the size of a batch.
+template <int First, TensorLike X>
+constexpr auto flatten([[maybe_unused]] const X& x) {
+  using S = ShapeOf<X>;
+  if constexpr (!detail::has_axis<S, First>) {
+    return reject<detail::AxisMistake<S, First>, X>();
+  } else {
+    constexpr std::size_t position = detail::Around<S, First>::position;
+    return reshape(x, detail::Spliced<S, position, S::rank, S::product(position)>{});
+  }
+}
+
 /// Exchanges two axes; by default the last two.
 template <int First = -2, int Second = -1>
 constexpr auto transpose(const TensorLike auto& x) {

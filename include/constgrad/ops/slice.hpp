@@ -119,6 +119,17 @@ constexpr auto slice(const TensorLike auto& x) {
   return apply<op::Slice<Axis, Begin, End, Step>>(x);
 }
 
+/// Item `Index` along an axis, without that axis.
+template <int Axis, std::size_t Index, TensorLike X>
+constexpr auto item(const X& x) {
+  const auto kept = slice<Axis, Index, Index + 1>(x);
+  if constexpr (std::is_same_v<decltype(kept), const Invalid>) {
+    return kept;
+  } else {
+    return reshape(kept, detail::Replaced<ShapeOf<X>, Axis>{});
+  }
+}
+
 /// Part `Index` of `Count` equal parts along an axis.
 template <std::size_t Index, std::size_t Count, int Axis = -1, TensorLike X>
   requires(Index < Count)

@@ -7,6 +7,7 @@
 #include "constgrad/autograd/gradient.hpp"
 #include "constgrad/autograd/workspace.hpp"
 #include "constgrad/core/compiler.hpp"
+#include "constgrad/nn/queries.hpp"
 #include "constgrad/optim/flat_layout.hpp"
 #include "constgrad/optim/optimizer.hpp"
 
@@ -45,10 +46,12 @@ constexpr auto checked_optimizer() {
 }  // namespace detail
 
 /// Enough for `train_step` with a loss of this type on these arguments, and so for `value_and_grad` too.
-template <class Loss, Model M, Argument... X>
-using TrainingWorkspace = typename detail::StepMemory<detail::LossOf<Loss, M, X...>, M>::type;
+template <class Loss, Model M, class... X>
+  requires((Argument<X> || AnyShape<X>) && ...)
+using TrainingWorkspace =
+    typename detail::StepMemory<detail::LossOf<Loss, M, typename detail::Input<M, X>::type...>, M>::type;
 
-template <class Loss, Model M, Argument... X>
+template <class Loss, Model M, class... X>
 inline constexpr std::size_t training_workspace_bytes = sizeof(TrainingWorkspace<Loss, M, X...>);
 
 /// One step on `loss(model, arguments...)`. Returns the loss before the step. If that or the gradient is not finite,

@@ -14,7 +14,7 @@
 
 namespace constgrad::inline CONSTGRAD_TARGET {
 
-struct RankOptions {
+struct RanksOptions {
   bool same_batch = false;  // Whether all ranks pass `train_step` one batch to split, and not rows of their own.
   std::size_t threads = 0;  // In each rank. Zero shares the machine's cores among its ranks.
   MPI_Comm communicator = MPI_COMM_WORLD;
@@ -25,7 +25,7 @@ class Ranks : public Threads {
  public:
   static constexpr bool has_ranks = true;
 
-  explicit Ranks(const RankOptions& options = {}) : options_(options) {
+  explicit Ranks(const RanksOptions& options = {}) : options_(options) {
     int running = 0;
     MPI_Initialized(&running);
     started_mpi_ = running == 0;
@@ -83,7 +83,7 @@ class Ranks : public Threads {
     return static_cast<std::size_t>(count);
   }
 
-  RankOptions options_;
+  RanksOptions options_;
   int rank_ = 0;
   int size_ = 1;
   bool started_mpi_ = false;

@@ -59,9 +59,7 @@ using Taken = std::remove_cvref_t<decltype(std::declval<Column>().template take<
 
 /// The first size of an argument that is split into rows, and otherwise zero.
 template <class X>
-inline constexpr std::size_t row_count =
-    Data<X> && ShapeOf<X>::rank > 0 && !std::is_same_v<Placeholder<X>, Placeholder<DropoutKey>> ? ShapeOf<X>::extent(0)
-                                                                                                : 0;
+inline constexpr std::size_t row_count = Data<X> && ShapeOf<X>::rank > 0 && !is_key<X> ? ShapeOf<X>::extent(0) : 0;
 
 /// A tagged tensor's rows, such as those of a padding mask.
 template <class Tag, class Column>
@@ -81,7 +79,7 @@ auto column_of(const X& x, [[maybe_unused]] std::size_t rank) {
     } else {
       return rows;
     }
-  } else if constexpr (std::is_same_v<Placeholder<X>, Placeholder<DropoutKey>>) {
+  } else if constexpr (is_key<X>) {
     return KeyColumn{x, rank};
   } else {
     return SharedColumn<X>{x};

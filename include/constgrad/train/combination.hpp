@@ -43,7 +43,7 @@ class Combination {
     if (!simd::is_finite(miss) || miss > (1e-3 * size) + (1e-5 * rows)) {
       throw std::invalid_argument(
           "constgrad: the loss is neither the mean nor the sum of its rows' losses, so a batch cannot be split. Write "
-          "a masked mean as cg::weighted_mean; or train on one thread, with a batch size that divides the rows");
+          "a masked mean as cg::weighted_mean; or train without a team, and with drop_last");
     }
     known_ = known_ || (miss <= 1e-3 * size && std::max(as_sum, as_mean) > 1e-2 * size);
   }

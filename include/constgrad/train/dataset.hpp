@@ -28,6 +28,9 @@ class Rows {
 
   [[nodiscard]] std::size_t size() const { return numbers_.size() / row_size; }
 
+  /// All the numbers, for `quantize` and `Standardize::measure`.
+  operator std::span<const T>() const { return numbers_; }
+
   /// `Count` rows from `first` on.
   template <std::size_t Count>
   [[nodiscard]] TensorView<const T, Count, Sizes...> at(std::size_t first) const {

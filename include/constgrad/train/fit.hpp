@@ -29,6 +29,7 @@ struct FitOptions {
   std::size_t epochs = 10;
   std::uint64_t seed = 0;  // Of the shuffling and the dropout.
   bool shuffle = true;
+  bool drop_last = false;  // Leave out the rows that do not fill a batch, also in validation.
   std::function<double(std::uint64_t)> schedule = {};  // A factor for the learning rate, from the steps taken.
   std::size_t patience =
       0;  // If positive, stop after this many epochs without a better validation loss, and end with the best weights.
@@ -55,6 +56,8 @@ class Fitter {
         options_(options) {
     if (training.size() == 0 || (validation != nullptr && validation->size() == 0))
       throw std::invalid_argument("constgrad: a dataset has no rows");
+    if (used(training.size()) == 0 || (validation != nullptr && used(validation->size()) == 0))
+      throw std::invalid_argument("constgrad: with drop_last, a dataset needs a whole batch of rows");
     if (options.patience > 0 && validation == nullptr)
       throw std::invalid_argument("constgrad: early stopping needs a validation dataset");
     if (team.rank() > 0) {
@@ -64,7 +67,7 @@ class Fitter {
     if (options.patience > 0) best_ = std::make_unique<M>(model);
     state_ = {std::to_string(training.size()) + " rows, batch " + std::to_string(Batch) + ", seed " +
                   std::to_string(options.seed) + (options.shuffle ? "" : ", in order") +
-                  (best_ ? ", early stopping" : ""),
+                  (options.drop_last ? ", whole batches" : "") + (best_ ? ", early stopping" : ""),
               {options.seed},
               {},
               best_.get()};
@@ -79,7 +82,8 @@ class Fitter {
       if (!path.empty()) AtomicFile{path};
     }
     agree();
-    Progress progress(options_.epochs * training_.size(), "rows", options_.progress, epochs.size() * training_.size());
+    const std::size_t rows = used(training_.size());
+    Progress progress(options_.epochs * rows, "rows", options_.progress, epochs.size() * rows);
     if (!epochs.empty())
       progress.print("resuming " + options_.checkpoint.string() + " after epoch " + std::to_string(epochs.size()));
     while (epochs.size() < options_.epochs && !out_of_patience()) {
@@ -119,11 +123,13 @@ class Fitter {
     return best_ && state_.history.epochs.size() - (best ? *best + 1 : 0) >= options_.patience;
   }
 
+  [[nodiscard]] std::size_t used(std::size_t rows) const { return options_.drop_last ? rows / Batch * Batch : rows; }
+
   Chosen ordered(std::size_t rows, bool shuffle) {
     order_.resize(rows);
     std::iota(order_.begin(), order_.end(), std::size_t{0});
     if (shuffle) state_.random.shuffle(order_);
-    return order_;
+    return Chosen(order_).first(used(rows));
   }
 
   Epoch train_epoch(Progress& progress) {
@@ -193,52 +199,56 @@ class Fitter {
 
 template <class Loss, class M, class O, class... R>
 auto checked_fit() {
-  if constexpr (!std::is_empty_v<Loss> || !std::is_default_constructible_v<Loss>) {
+  if constexpr (!Stateless<Loss>) {
     return reject<mistake::Captures<Loss>>();
   } else {
     return checked_optimizer<ShardTrace<1, KeyedFor<Loss, R...>, M, R..., KeyColumn>, M, O>();
   }
 }
 
-template <class... R>
-using Validation = std::type_identity_t<std::optional<Dataset<R...>>>;
-
-}  // namespace detail
-
-/// Trains on batches of `Batch` rows. The loss takes the model, a batch of each array and, if it likes, a dropout key.
-/// It is also compiled for one row, and is the mean or the sum over its rows.
-/// A team splits each batch among its threads and ranks.
-template <std::size_t Batch, AnyTeam Team, Function Loss, Model M, AnyOptimizer O, AnyRows... R>
-  requires(Batch > 0)
-History fit([[maybe_unused]] Team& team, Loss /*loss*/, [[maybe_unused]] M& model, [[maybe_unused]] O& optimizer,
-            [[maybe_unused]] const Dataset<R...>& training, [[maybe_unused]] const detail::Validation<R...>& validation,
-            [[maybe_unused]] const FitOptions& options) {
-  if constexpr (detail::Valid<decltype(detail::checked_fit<Loss, M, O, R...>())>) {
-    return detail::Fitter<Batch, Team, Loss, M, O, R...>(team, model, optimizer, training,
-                                                         validation ? &*validation : nullptr, options)
-        .run();
+template <std::size_t Batch, class Team, class Loss, class M, class O, class... R>
+History run_fit([[maybe_unused]] Team& team, [[maybe_unused]] M& model, [[maybe_unused]] O& optimizer,
+                [[maybe_unused]] const Dataset<R...>& training,
+                [[maybe_unused]] const std::type_identity_t<Dataset<R...>>* validation,
+                [[maybe_unused]] const FitOptions& options) {
+  if constexpr (Valid<decltype(checked_fit<Loss, M, O, R...>())>) {
+    return Fitter<Batch, Team, Loss, M, O, R...>(team, model, optimizer, training, validation, options).run();
   }
   return {};
 }
 
+}  // namespace detail
+
+/// Trains on batches of `Batch` rows. The loss takes the model, a batch of each array and, if it likes, a dropout key.
+/// It is also compiled for one row. A team splits each batch among its threads and ranks.
+template <std::size_t Batch, AnyTeam Team, Function Loss, Model M, AnyOptimizer O, AnyRows... R>
+  requires(Batch > 0)
+History fit(Team& team, Loss /*loss*/, M& model, O& optimizer, const Dataset<R...>& training,
+            const Dataset<R...>& validation, const FitOptions& options = {}) {
+  return detail::run_fit<Batch, Team, Loss>(team, model, optimizer, training, &validation, options);
+}
+
 /// The same without validation, without a team, or without both.
-template <std::size_t Batch, Function Loss, Model M, AnyOptimizer O, AnyRows... R>
-History fit(AnyTeam auto& team, Loss loss, M& model, O& optimizer, const Dataset<R...>& training,
+template <std::size_t Batch, AnyTeam Team, Function Loss, Model M, AnyOptimizer O, AnyRows... R>
+  requires(Batch > 0)
+History fit(Team& team, Loss /*loss*/, M& model, O& optimizer, const Dataset<R...>& training,
             const FitOptions& options = {}) {
-  return fit<Batch>(team, loss, model, optimizer, training, std::nullopt, options);
+  return detail::run_fit<Batch, Team, Loss>(team, model, optimizer, training, nullptr, options);
 }
 
 template <std::size_t Batch, Function Loss, Model M, AnyOptimizer O, AnyRows... R>
-History fit(Loss loss, M& model, O& optimizer, const Dataset<R...>& training,
-            const detail::Validation<R...>& validation, const FitOptions& options) {
+  requires(Batch > 0)
+History fit(Loss /*loss*/, M& model, O& optimizer, const Dataset<R...>& training, const Dataset<R...>& validation,
+            const FitOptions& options = {}) {
   Alone team;
-  return fit<Batch>(team, loss, model, optimizer, training, validation, options);
+  return detail::run_fit<Batch, Alone, Loss>(team, model, optimizer, training, &validation, options);
 }
 
 template <std::size_t Batch, Function Loss, Model M, AnyOptimizer O, AnyRows... R>
-History fit(Loss loss, M& model, O& optimizer, const Dataset<R...>& training, const FitOptions& options = {}) {
+  requires(Batch > 0)
+History fit(Loss /*loss*/, M& model, O& optimizer, const Dataset<R...>& training, const FitOptions& options = {}) {
   Alone team;
-  return fit<Batch>(team, loss, model, optimizer, training, std::nullopt, options);
+  return detail::run_fit<Batch, Alone, Loss>(team, model, optimizer, training, nullptr, options);
 }
 
 }  // namespace constgrad::inline CONSTGRAD_TARGET

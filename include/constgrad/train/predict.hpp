@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "constgrad/int8/quantized.hpp"
 #include "constgrad/nn/queries.hpp"
 #include "constgrad/train/dataset.hpp"
 #include "constgrad/train/team.hpp"
@@ -16,8 +17,20 @@
 namespace constgrad::inline CONSTGRAD_TARGET {
 namespace detail {
 
+/// The module that says what a model takes and gives.
+template <class M>
+struct Described {
+  using type = M;
+};
+template <class Net>
+struct Described<Quantized<Net>> {
+  using type = Net;
+};
+template <class M>
+using ModuleOf = typename Described<M>::type;
+
 template <class M, class R>
-inline constexpr std::size_t outputs_per_row = OutputShape<M, typename R::template Batch<1>>::size;
+inline constexpr std::size_t outputs_per_row = OutputShape<ModuleOf<M>, typename R::template Batch<1>>::size;
 
 /// Runs the model on `Count` rows at a time from `first` on, as far as whole groups go. Returns where it stopped.
 template <std::size_t Count, class M, class R, class T>
@@ -25,8 +38,8 @@ std::size_t predict_groups(const M& model, const R& inputs, std::size_t first, s
   using Batch = typename R::template Batch<Count>;
   using Trace = Asked<M, Batch>;
   using Workspace = InferenceWorkspace<M, Batch>;
-  static_assert(Trace::Shape::size == Count * outputs_per_row<M, R>,
-                "constgrad: predict needs a model that gives one row for each row.");
+  require<Trace::Shape::size == Count * outputs_per_row<M, R>,
+          mistake::RowForRow<typename Trace::Shape::template as<given>>>();
   const auto run = [&](Workspace& workspace) {
     for (; first + Count <= end; first += Count) {
       using Result = typename Trace::Shape::template of<TensorView, T>;
@@ -54,6 +67,18 @@ void predict_range(const M& model, const R& inputs, std::size_t first, std::size
   }
 }
 
+template <std::size_t Batch, class Net, class R>
+void predict_range(const Quantized<Net>& net, const R& inputs, std::size_t first, std::size_t end, float* outputs) {
+  constexpr std::size_t each = R::row_size / Quantized<Net>::inputs;
+  const std::span<const float> numbers = inputs;
+  for (std::size_t i = first * each; i < end * each; ++i)
+    std::ranges::copy(net(view<Quantized<Net>::inputs>(&numbers[i * Quantized<Net>::inputs])),
+                      outputs + (i * Quantized<Net>::outputs));
+}
+
+template <class M>
+using Prediction = NumberOrFloat<ModuleOf<M>>;
+
 template <class M, class R>
 void check_output_count(const R& inputs, std::size_t count) {
   if (count != inputs.size() * outputs_per_row<M, R>) {
@@ -65,17 +90,22 @@ void check_output_count(const R& inputs, std::size_t count) {
 
 }  // namespace detail
 
+/// A module, or a `Quantized` one.
+template <class M>
+concept Predicts = AnyModule<detail::ModuleOf<M>>;
+
 /// Writes the model's output for each row, row after row. Only a workspace too large for the stack is allocated.
 /// A team shares the rows among the threads of this process.
-template <std::size_t Batch = 64, AnyModule M, AnyRows R>
+template <std::size_t Batch = 64, Predicts M, AnyRows R>
   requires(Batch > 0)
 void predict([[maybe_unused]] const AnyTeam auto& team, [[maybe_unused]] const M& model,
-             [[maybe_unused]] const R& inputs, [[maybe_unused]] std::span<detail::NumberOrFloat<M>> outputs) {
+             [[maybe_unused]] const R& inputs, [[maybe_unused]] std::span<detail::Prediction<M>> outputs) {
   using Row = typename R::template Batch<1>;
-  if constexpr (detail::Valid<detail::Asked<M, Row>>) {
+  if constexpr (detail::Valid<detail::Asked<detail::ModuleOf<M>, Row>>) {
     detail::check_output_count<M>(inputs, outputs.size());
     const std::size_t batches = kernels::divide_up(inputs.size(), Batch);
-    const std::size_t threads = detail::threads_for(team, batches, inputs.size() * multiply_adds<M, Row>);
+    const std::size_t threads =
+        detail::threads_for(team, batches, inputs.size() * multiply_adds<detail::ModuleOf<M>, Row>);
     const auto start = [&](std::size_t thread) { return std::min(inputs.size(), batches * thread / threads * Batch); };
     team.run(threads, [&](std::size_t thread) {
       detail::predict_range<Batch>(model, inputs, start(thread), start(thread + 1), outputs.data());
@@ -83,20 +113,20 @@ void predict([[maybe_unused]] const AnyTeam auto& team, [[maybe_unused]] const M
   }
 }
 
-template <std::size_t Batch = 64, AnyModule M, AnyRows R>
-std::vector<detail::NumberOrFloat<M>> predict(const AnyTeam auto& team, const M& model, const R& inputs) {
-  std::vector<detail::NumberOrFloat<M>> outputs(inputs.size() * detail::outputs_per_row<M, R>);
+template <std::size_t Batch = 64, Predicts M, AnyRows R>
+std::vector<detail::Prediction<M>> predict(const AnyTeam auto& team, const M& model, const R& inputs) {
+  std::vector<detail::Prediction<M>> outputs(inputs.size() * detail::outputs_per_row<M, R>);
   predict<Batch>(team, model, inputs, outputs);
   return outputs;
 }
 
-template <std::size_t Batch = 64, AnyModule M, AnyRows R>
-void predict(const M& model, const R& inputs, std::span<detail::NumberOrFloat<M>> outputs) {
+template <std::size_t Batch = 64, Predicts M, AnyRows R>
+void predict(const M& model, const R& inputs, std::span<detail::Prediction<M>> outputs) {
   predict<Batch>(Alone{}, model, inputs, outputs);
 }
 
-template <std::size_t Batch = 64, AnyModule M, AnyRows R>
-std::vector<detail::NumberOrFloat<M>> predict(const M& model, const R& inputs) {
+template <std::size_t Batch = 64, Predicts M, AnyRows R>
+std::vector<detail::Prediction<M>> predict(const M& model, const R& inputs) {
   return predict<Batch>(Alone{}, model, inputs);
 }
 

@@ -59,7 +59,7 @@ struct RunState {
     write_checkpoint(model, optimizer, random, path, [&](auto& contents) {
       contents.metadata[run_key] = description;
       contents.metadata[history_key] = history_text(history);
-      if (best != nullptr) contents.add_tensors(*best, best_prefix);
+      if (best != nullptr) contents.add_tensors(*best, best_label + ".");
     });
   }
 
@@ -75,7 +75,7 @@ struct RunState {
                                     safetensors::in_quotes(description) + ". Remove it, or choose another path");
                       }
                       history = history_from(source, header);
-                      if (best != nullptr) contents.add_tensors(*best, best_prefix);
+                      if (best != nullptr) contents.add_tensors(*best, best_label + ".");
                     });
   }
 };
