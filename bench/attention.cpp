@@ -25,7 +25,7 @@ struct Attention {
   static constexpr const char* kind = "attention";
   static constexpr std::size_t checked_iterations = 10;
   // Projections, less the input's gradient; and scores and mixing, for the half of the keys that is seen.
-  static constexpr double multiply_adds = 2.0 * Length * 96 * ((9 * 96) + (3 * Length));
+  static constexpr double multiply_adds = 2.0 * Length * 96 * ((9.0 * 96) + (3.0 * Length));
 
   Problem<Layer, 2, Length, 96> problem;
   cg::Adam<Layer> optimizer;

@@ -8,13 +8,14 @@
 #include <vector>
 
 #include "constgrad/constgrad.hpp"
+#include "gpt.hpp"
 
 namespace {
 
 namespace cg = constgrad;
-using Gpt = cg::GPT<27, 16, 64, 4, 4>;
-using Tokens = cg::Tensor<int, 32, 16>;
-constexpr auto loss = [](const auto& net, auto x, auto y) { return cg::cross_entropy(net(x), y); };
+using bench::Gpt;
+using bench::gpt_loss;
+using bench::Tokens;
 
 struct Run {
   Gpt model;
@@ -26,7 +27,7 @@ struct Run {
   void step(cg::Ranks& ranks) {
     Tokens x;
     for (int& token : x) token = static_cast<int>(random.below(27));
-    cg::train_step(ranks, loss, model, optimizer, x, x);
+    cg::train_step(ranks, gpt_loss, model, optimizer, x, x);
   }
 };
 

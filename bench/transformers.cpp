@@ -5,15 +5,16 @@
 #include "constgrad/constgrad.hpp"
 #include "constgrad/io/safetensors.hpp"
 #include "constgrad/parallel/threads.hpp"
+#include "gpt.hpp"
 #include "harness/entry.hpp"
 
 namespace {
 
 namespace cg = constgrad;
 
-using Gpt = cg::GPT<27, 16, 64, 4, 4>;
-using Tokens = cg::Tensor<int, 32, 16>;
-constexpr auto loss = [](const auto& net, auto x, auto y) { return cg::cross_entropy(net(x), y); };
+using bench::Gpt;
+using bench::gpt_loss;
+using bench::Tokens;
 
 struct Problem {
   BOOST_HANA_DEFINE_STRUCT(Problem, (Gpt, model), (cg::Buffer<float, 8, 32, 17>, tokens));
@@ -38,8 +39,8 @@ struct Training {
 
   double iterate(std::size_t i) {
     const cg::Tensor<int, 32, 17> rows(cg::view<32, 17>(&problem.tokens(i % 8, 0, 0)));
-    return static_cast<double>(
-        cg::train_step(memory, loss, problem.model, optimizer, cg::slice<1, 0, 16>(rows), cg::slice<1, 1, 17>(rows)));
+    return static_cast<double>(cg::train_step(memory, gpt_loss, problem.model, optimizer, cg::slice<1, 0, 16>(rows),
+                                              cg::slice<1, 1, 17>(rows)));
   }
 };
 
@@ -76,7 +77,7 @@ struct SomeThreads : cg::Threads {
 
 const std::string step = "train GPT, 204,544 parameters, AdamW, batch 32";
 const bool entered =
-    bench::enter<Training<cg::TrainingWorkspace<decltype(loss), Gpt, Tokens, Tokens>>>(step, bench::ours) &&
+    bench::enter<Training<cg::TrainingWorkspace<decltype(gpt_loss), Gpt, Tokens, Tokens>>>(step, bench::ours) &&
     bench::enter<Training<SomeThreads<1>>>(step, "constgrad, Threads(1)") &&
     bench::enter<Training<SomeThreads<2>>>(step, "constgrad, Threads(2)") &&
     bench::enter<Generation<true>>("generate a token with that GPT", bench::ours) &&

@@ -109,9 +109,11 @@ class Trainer {
       const cg::DropoutKey key = settings_.dropout ? cg::dropout_key(random_) : cg::DropoutKey{};
       progress.advance(1, watched(cg::train_step(team_, Loss{}, saved_, optimizer_, batch.inputs, batch.targets,
                                                  batch.segments, key)));
-      if (team_.rank() > 0 || (step % 500 != 0 && step != settings_.steps)) continue;
-      progress.print("step " + std::to_string(step) + "  test loss " + std::to_string(test_loss()) + "  " +
-                     std::to_string(progress.seconds()) + " s");
+      if (step % 500 != 0 && step != settings_.steps) continue;
+      if (team_.rank() == 0) {
+        progress.print("step " + std::to_string(step) + "  test loss " + std::to_string(test_loss()) + "  " +
+                       std::to_string(progress.seconds()) + " s");
+      }
       if (!settings_.checkpoint.empty()) cg::save_checkpoint(team_, saved_, optimizer_, random_, settings_.checkpoint);
     }
   }

@@ -28,6 +28,8 @@ add_custom_target(exported_headers DEPENDS exported.hpp)
 
 # One program, and one test for each of its files.
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
+set(CONSTGRAD_TEST_FILTER "." CACHE STRING "Build only the test files that match this regular expression")
+list(FILTER sources INCLUDE REGEX "${CONSTGRAD_TEST_FILTER}")
 add_executable(tests ${sources})
 add_dependencies(tests exported_headers)
 target_include_directories(tests PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -62,7 +62,7 @@ inline void keep_asked_entries(const char* problems) {
   std::vector<Entry> asked;
   for (const auto& problem : nlohmann::json::parse(std::ifstream(problems))) {
     std::ranges::copy_if(entries(), std::back_inserter(asked),
-                         [&](const Entry& entry) { return entry.workload == problem["workload"]; });
+                         [&](const Entry& entry) { return entry.workload == problem["workload"].get<std::string>(); });
   }
   entries() = asked;
 }

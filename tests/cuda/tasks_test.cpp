@@ -28,6 +28,7 @@ void emulate_step(Member& member, std::size_t warps, auto x, auto y) {
   std::array<double, 3> terms{};
   std::barrier meeting(terms.size());
   std::vector<std::jthread> block;
+  block.reserve(terms.size());
   for (std::size_t thread = 0; thread < terms.size(); ++thread) {
     block.emplace_back([&, thread] {
       Sums::step(thread, terms.size(), member, sums.data(), [&](double term) {

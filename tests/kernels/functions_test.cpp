@@ -70,3 +70,11 @@ TEMPLATE_TEST_CASE("pow has the special cases of std::pow", "", float, double) {
     }
   }
 }
+
+TEST_CASE("division and square roots are correctly rounded") {
+  const auto a = random_tensor<float, 200>(1, 0, 1000);
+  const auto b = random_tensor<float, 200>(2, -3, 3);
+  const auto quotients = a / b;
+  const auto roots = cg::sqrt(a);
+  for (std::size_t i = 0; i < a.size(); ++i) CHECK((quotients[i] == a[i] / b[i] && roots[i] == std::sqrt(a[i])));
+}

@@ -3,6 +3,7 @@
 
 #include <constgrad/parallel/ranks.hpp>
 #include <constgrad/train/fit.hpp>
+#include <constgrad/train/team_checkpoint.hpp>
 
 #include "parallel/problems.hpp"
 #include "support/files.hpp"
@@ -66,6 +67,12 @@ TEST_CASE("all ranks skip a step, or fail, when one has bad data") {
   check_mentions(error_of([&] { run.own_step(ranks, bad); }), {ranks.rank() == 1 ? "label 7" : "another rank"});
   CHECK(numbers_of(run.net) == numbers_of(Run(1).net));
   CHECK(run.own_step(ranks) > 0);
+
+  // One rank alone changes its number of rows.
+  CHECK((ranks.rank() == 0 ? run.step<0, 30>(ranks) : run.step<30, 31>(ranks)) > 0);
+  const std::string message =
+      error_of([&] { cg::save_checkpoint(ranks, run.net, run.optimizer, {}, "/absent/folder/run"); });
+  check_mentions(message, {ranks.rank() == 0 ? "cannot write" : "another rank"});
 }
 
 TEST_CASE("fit shards the data, and only the first rank has the checkpoint") {

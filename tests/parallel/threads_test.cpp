@@ -54,6 +54,10 @@ void check_split(Loss loss, const X&... arguments) {
 
 TEST_CASE("a split step equals a whole one, and repeats to the bit") {
   check_split(by_tokens, batch.x, batch.y);
+  cg::Tensor<int, problems::rows, 4> sparse;
+  sparse.fill(-100);
+  sparse(3, 1) = sparse(60, 0) = sparse(60, 2) = 1;
+  check_split(by_tokens, batch.x, sparse);
   check_split([](const auto& net, auto x, auto scale) { return cg::sum(cg::square(net(x))) * scale; }, batch.x, 0.01);
   check_split(
       [](const auto& net, auto x, auto y) {

@@ -20,7 +20,7 @@ struct SeenRange {
   float high = 0;
 
   template <Data X>
-  const X& include(const X& x) {
+  X include(const X& x) {
     if (!kernels::all_finite(x.data(), x.size()))
       reject_input("constgrad: quantize met a sample, weight or activation that is not finite");
     low = std::min(low, -constgrad::max(-x));

@@ -70,7 +70,7 @@ struct Pack {
   CONSTGRAD_INLINE friend constexpr Pack operator+(Pack a, Pack b) { return a.raw + b.raw; }
   CONSTGRAD_INLINE friend constexpr Pack operator-(Pack a, Pack b) { return a.raw - b.raw; }
   CONSTGRAD_INLINE friend constexpr Pack operator*(Pack a, Pack b) { return a.raw * b.raw; }
-  CONSTGRAD_INLINE friend constexpr Pack operator/(Pack a, Pack b) { return a.raw / b.raw; }
+  CONSTGRAD_INLINE friend constexpr Pack operator/(Pack a, Pack b) { return Backend::divide(a.raw, b.raw); }
   CONSTGRAD_INLINE friend constexpr Pack operator-(Pack a) {
     if constexpr (Width == 1) {
       return -a.raw;

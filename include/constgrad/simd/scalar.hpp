@@ -54,6 +54,7 @@ struct Backend<T, 1> {
   CONSTGRAD_INLINE static constexpr bool any(bool flag) { return flag; }
   CONSTGRAD_INLINE static constexpr T larger(T a, T b) { return a > b ? a : b; }
   CONSTGRAD_INLINE static constexpr T fma(T a, T b, T c) { return (a * b) + c; }
+  CONSTGRAD_INLINE static constexpr T divide(T a, T b) { return a / b; }
   CONSTGRAD_INLINE static constexpr T sqrt(T x) { return std::is_constant_evaluated() ? exact_sqrt(x) : std::sqrt(x); }
   CONSTGRAD_INLINE static constexpr Words to_words(T x) { return std::bit_cast<Words>(x); }
   CONSTGRAD_INLINE static constexpr T from_words(Words words) { return std::bit_cast<T>(words); }

@@ -60,7 +60,14 @@ struct Backend {
   CONSTGRAD_INLINE static Numbers select(Flags flags, Numbers a, Numbers b) { return xsimd::select(flags, a, b); }
   CONSTGRAD_INLINE static bool any(Flags flags) { return xsimd::any(flags); }
   CONSTGRAD_INLINE static Numbers larger(Numbers a, Numbers b) { return xsimd::max(a, b); }
-  CONSTGRAD_INLINE static Numbers sqrt(Numbers x) { return xsimd::sqrt(x); }
+  // On NEON, xsimd 8 only estimates these two.
+  CONSTGRAD_INLINE static Numbers divide(Numbers a, Numbers b) { return a.data / b.data; }
+  CONSTGRAD_INLINE static Numbers sqrt(Numbers x) {
+#if defined(__aarch64__)
+    if constexpr (sizeof(T) == 4) return vsqrtq_f32(x);
+#endif
+    return xsimd::sqrt(x);
+  }
   CONSTGRAD_INLINE static Words to_words(Numbers x) { return std::bit_cast<typename Words::register_type>(x.data); }
   CONSTGRAD_INLINE static Numbers from_words(Words words) {
     return std::bit_cast<typename Numbers::register_type>(words.data);

@@ -37,7 +37,8 @@ class Combination {
     const auto rows = static_cast<double>(apart.size());
     const double as_sum = std::abs(static_cast<double>(together.loss) - sum);
     const double as_mean = std::abs(static_cast<double>(together.loss) - (weighted / count)) * rows;
-    if (!known_) sums_ = as_sum < as_mean;
+    // Where both fit, as when only one row has a target, it is a mean.
+    if (!known_) sums_ = as_sum < as_mean && as_mean > 1e-2 * size;
     // Losses near zero are mostly rounding, which differs between batch sizes. They prove nothing either way.
     const double miss = sums_ ? as_sum : as_mean;
     if (!simd::is_finite(miss) || miss > (1e-3 * size) + (1e-5 * rows)) {

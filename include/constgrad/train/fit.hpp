@@ -75,12 +75,14 @@ class Fitter {
 
   History run() {
     std::vector<Epoch>& epochs = state_.history.epochs;
-    if (!options_.checkpoint.empty() && std::filesystem::exists(options_.checkpoint))
-      state_.resume(model_, optimizer_, options_.checkpoint);
-    // A path that cannot be written is better found now than after an epoch.
-    for (const auto& path : {options_.checkpoint, options_.history}) {
-      if (!path.empty()) AtomicFile{path};
-    }
+    together(team_, [&] {
+      if (!options_.checkpoint.empty() && std::filesystem::exists(options_.checkpoint))
+        state_.resume(model_, optimizer_, options_.checkpoint);
+      // A path that cannot be written is better found now than after an epoch.
+      for (const auto& path : {options_.checkpoint, options_.history}) {
+        if (!path.empty()) AtomicFile{path};
+      }
+    });
     agree();
     const std::size_t rows = used(training_.size());
     Progress progress(options_.epochs * rows, "rows", options_.progress, epochs.size() * rows);
@@ -93,8 +95,10 @@ class Fitter {
         epoch.validation_loss = batches_->loss(team_, model_, *validation_, ordered(validation_->size(), false));
       epoch.seconds = progress.seconds() - start;
       if (best_ && state_.history.best() == epochs.size() - 1) *best_ = model_;
-      if (!options_.checkpoint.empty()) state_.save(model_, optimizer_, options_.checkpoint);
-      if (!options_.history.empty()) write_atomically(options_.history, state_.history.csv());
+      together(team_, [&] {
+        if (!options_.checkpoint.empty()) state_.save(model_, optimizer_, options_.checkpoint);
+        if (!options_.history.empty()) write_atomically(options_.history, state_.history.csv());
+      });
       if (options_.progress != nullptr) progress.print(line_for(epoch));
     }
     if (const auto best = state_.history.best(); best_ && best) {
@@ -112,7 +116,9 @@ class Fitter {
     const auto own = sizes;
     std::size_t epochs = state_.history.epochs.size();
     broadcast_each(team_, sizes, epochs, state_.random, model_, optimizer_);
-    if (sizes != own) throw std::invalid_argument("constgrad: fit needs the same data and options on every rank");
+    together(team_, [&] {
+      if (sizes != own) throw std::invalid_argument("constgrad: fit needs the same data and options on every rank");
+    });
     state_.history.epochs.resize(epochs);
     team_.broadcast(std::span(state_.history.epochs));
     team_.broadcast(std::span(best_.get(), best_ ? 1 : 0));

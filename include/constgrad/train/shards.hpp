@@ -24,7 +24,7 @@ inline constexpr std::size_t row_work = 3 * Program<ShardTrace<1, Loss, M, Colum
 
 /// The rows of a shard. Shards are as many as leave each one using a weight 64 times, but at least two.
 constexpr std::size_t shard_rows(std::size_t batch, std::size_t work_of_row, std::size_t weights) {
-  const std::size_t worthwhile = batch * work_of_row / (3 * 64 * std::max<std::size_t>(weights, 1));
+  const std::size_t worthwhile = batch * work_of_row / (std::max<std::size_t>(weights, 1) * 3 * 64);
   return kernels::divide_up(batch, std::bit_floor(std::clamp<std::size_t>(worthwhile, 2, 64)));
 }
 

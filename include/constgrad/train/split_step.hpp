@@ -7,7 +7,6 @@
 #include <exception>
 #include <memory>
 #include <span>
-#include <stdexcept>
 #include <vector>
 
 #include "constgrad/kernels/copy.hpp"
@@ -36,7 +35,7 @@ class SplitStep {
   static constexpr std::size_t flat_size = totals_at + total_count;
 
   struct Worker : ShardWorker<Rows, Rest, Loss, M, Columns...> {
-    Workspace<T, flat_size> flat;
+    alignas(cache_line) Tensor<T, flat_size> flat;
     bool finite = true;
   };
 
@@ -118,14 +117,11 @@ class SplitStep {
     };
 
     // Other ranks are waiting for this one, so an error here must reach the exchange.
-    failure_ = nullptr;
-    try {
+    failure_ = failure_of([&] {
       const Chosen sample = batch.chosen.first(std::min(batch.chosen.size(), 64 * Rows));
       if (batch.measure) workers_[0]->measure(combination_, model, sample, columns...);
       team.run(threads, work);
-    } catch (...) {
-      failure_ = std::current_exception();
-    }
+    });
     T* const totals = workers_[0]->flat.data() + totals_at;
     for (std::size_t other = 1; other < threads; ++other)
       kernels::copy<T, kernels::Block{1, total_count}, Write::add>(totals, workers_[other]->flat.data() + totals_at);
@@ -151,8 +147,7 @@ class SplitStep {
   Combined exchange(AnyTeam auto& team, std::size_t first) {
     team.sum(std::span(workers_[0]->flat.data() + first, flat_size - first));
     const T* const totals = workers_[0]->flat.data() + totals_at;
-    if (failure_) std::rethrow_exception(failure_);
-    if (totals[failed_ranks] > 0) throw std::runtime_error("constgrad: another rank could not take this step");
+    throw_together(failure_, totals[failed_ranks]);
     const bool sums = totals[summing_workers] > 0;
     return {static_cast<double>(totals[weighted_loss] / (sums ? 1 : totals[terms])), sums};
   }

@@ -4,9 +4,11 @@
 #include <algorithm>
 #include <concepts>
 #include <cstddef>
+#include <exception>
 #include <map>
 #include <memory>
 #include <span>
+#include <stdexcept>
 
 #include "constgrad/core/tensor.hpp"
 
@@ -54,6 +56,30 @@ concept AnyTeam = std::derived_from<X, Alone>;
 namespace detail {
 
 void broadcast_each(const AnyTeam auto& team, auto&... objects) { (team.broadcast(std::span(&objects, 1)), ...); }
+
+/// Rethrows this rank's failure, or throws for that of another.
+template <Real T>
+void throw_together(const std::exception_ptr& own, T failed_ranks) {
+  if (own) std::rethrow_exception(own);
+  if (failed_ranks > 0) throw std::runtime_error("constgrad: another rank has failed");
+}
+
+std::exception_ptr failure_of(auto action) {
+  try {
+    action();
+  } catch (...) {
+    return std::current_exception();
+  }
+  return nullptr;
+}
+
+/// Every rank calls `action`. If it throws on one, this throws on all, so that none is left waiting.
+void together(const AnyTeam auto& team, auto action) {
+  const std::exception_ptr failure = failure_of(action);
+  float failed_ranks = failure ? 1 : 0;
+  team.sum(std::span(&failed_ranks, 1));
+  throw_together(failure, failed_ranks);
+}
 
 /// Fewer multiply-adds than this do not pay for waking a thread and moving data to its cache.
 inline constexpr std::size_t work_for_a_thread = std::size_t{1} << 21U;

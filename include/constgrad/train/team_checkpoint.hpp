@@ -1,4 +1,4 @@
-// Checkpoints of a team. Only its first rank touches the file, so the others need not see it.
+// Checkpoints of a team. Every rank calls these, and only the first touches the file, so the others need not see it.
 #pragma once
 
 #include <filesystem>
@@ -12,13 +12,17 @@ namespace constgrad::inline CONSTGRAD_TARGET {
 template <Model M, AnyOptimizer O>
 void save_checkpoint(const AnyTeam auto& team, const M& model, const O& optimizer, Random random,
                      const std::filesystem::path& path) {
-  if (team.rank() == 0) save_checkpoint(model, optimizer, random, path);
+  detail::together(team, [&] {
+    if (team.rank() == 0) save_checkpoint(model, optimizer, random, path);
+  });
 }
 
 /// Loads the checkpoint if there is one, and gives every rank the first's model, optimizer and generator.
 template <Model M, AnyOptimizer O>
 void resume(const AnyTeam auto& team, M& model, O& optimizer, Random& random, const std::filesystem::path& path) {
-  if (team.rank() == 0 && std::filesystem::exists(path)) load_checkpoint(model, optimizer, random, path);
+  detail::together(team, [&] {
+    if (team.rank() == 0 && std::filesystem::exists(path)) load_checkpoint(model, optimizer, random, path);
+  });
   detail::broadcast_each(team, model, optimizer, random);
 }
 

@@ -5,7 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <numeric>
-#include <span>
+#include <utility>
 
 #include "constgrad/optim/train_step.hpp"
 #include "constgrad/train/split_step.hpp"
@@ -16,21 +16,24 @@ namespace detail {
 template <class X>
 using ColumnOf = decltype(column_of(std::declval<X>(), 0));
 
+template <class O>
+struct Stepped {
+  bool ever = false;
+};
+
 template <std::size_t Batch, class Loss, class M, class... Columns>
 struct TeamStep {
   static constexpr std::size_t rows = shard_size<Batch, Loss, M, Columns...>;
   SplitStep<rows, Batch % rows, Loss, M, Columns...> shards;
   std::array<std::size_t, Batch> all_rows{};
-  const M* shared_model = nullptr;
 
   TeamStep() { std::iota(all_rows.begin(), all_rows.end(), std::size_t{0}); }
 
   template <class O>
   double operator()(AnyTeam auto& team, M& model, O& optimizer, const Columns&... columns) {
-    if (shared_model != &model) {
-      broadcast_each(team, model, optimizer);
-      shared_model = &model;
-    }
+    // Ranks may differ in the type of this step, but not in that of the optimizer.
+    const bool first = !std::exchange(team.template memory<Stepped<O>>().ever, true);
+    if (first || optimizer.steps() + optimizer.skipped_steps() == 0) broadcast_each(team, model, optimizer);
     return shards
         .template step<rows, Batch % rows>(team, model, optimizer, {all_rows, team.has_same_batch(), false}, columns...)
         .loss;
