@@ -22,26 +22,37 @@ namespace detail {
 
 struct OptimizerState;
 
-/// State or a weight that decays would end in denormals, which many processors handle a hundred times slower. The
-/// threshold leaves room for one more multiplication by a small factor.
-template <simd::AnyPack Pack>
-CONSTGRAD_INLINE constexpr Pack flushed(Pack x) {
-  return select(magnitude(x) < std::numeric_limits<typename Pack::value_type>::min() * (1 << 20), 0, x);
+/// State or a weight that decays would end in denormals, which many processors handle a hundred times slower. So every
+/// few steps, what is below 2^30 times the least normal number becomes zero. Doing it on each step would cost as much
+/// as Adam itself.
+inline constexpr unsigned steps_between_flushes = 16;
+
+template <std::size_t Count, class T>
+CONSTGRAD_OUTLINE constexpr void flush(T* numbers) {
+  kernels::for_each_pack<T, Count>([&](auto lanes, std::size_t i) {
+    const auto x = lanes.load(numbers + i);
+    lanes.store(numbers + i, select(magnitude(x) < std::numeric_limits<T>::min() * (1 << 30), 0, x));
+  });
 }
 
 /// Updates `Count` weights, whose moments are `stride` apart.
 template <std::size_t Moments>
 struct UpdateWeights {
+  bool flushes;
+
   template <std::size_t Count, class Update, class T>
   CONSTGRAD_INLINE constexpr void operator()(kernels::Constant<Count> /*count*/, Update update, T* weights,
                                              const T* gradient, T* state, std::size_t stride) const {
     kernels::for_each_pack<T, Count>([&]<class Lanes>(Lanes lanes, std::size_t i) {
       typename Lanes::Pack moments[Moments + 1];
       kernels::repeat<Moments>([&](std::size_t m) { moments[m] = lanes.load(state + (m * stride) + i); });
-      const auto weight = update(lanes.load(weights + i), lanes.load(gradient + i), moments);
-      lanes.store(weights + i, Moments > 0 ? flushed(weight) : weight);  // Every rule with weight decay has moments.
-      kernels::repeat<Moments>([&](std::size_t m) { lanes.store(state + (m * stride) + i, flushed(moments[m])); });
+      lanes.store(weights + i, update(lanes.load(weights + i), lanes.load(gradient + i), moments));
+      kernels::repeat<Moments>([&](std::size_t m) { lanes.store(state + (m * stride) + i, moments[m]); });
     });
+    // Every rule with weight decay has moments.
+    if (Moments == 0 || !flushes) return;
+    flush<Count>(weights);
+    kernels::repeat<Moments>([&](std::size_t m) { flush<Count>(state + (m * stride)); });
   }
 };
 
@@ -107,12 +118,13 @@ class Optimizer {
     const auto weights = detail::addresses(model);
     rule_.step(options, scale, [&]<std::size_t Moments>(kernels::Constant<Moments>, auto rule) CONSTGRAD_LAMBDA {
       detail::for_each_trainable<M>([&](auto size, std::size_t tensor, std::size_t offset) CONSTGRAD_LAMBDA {
-        part.for_each_piece(
-            size, offset, [&]<std::size_t Count>(kernels::Constant<Count> count, std::size_t i) CONSTGRAD_LAMBDA {
-              kernels::run_kernel<(Count > 64 || detail::has_many_tensors<M>)>(
-                  detail::UpdateWeights<Moments>{}, count, rule, weights[tensor] + i, gradients[tensor] + i,
-                  moments_ + (Rule::moments * offset) + i, detail::FlatSize<value_type>::padded(size));
-            });
+        part.for_each_piece(size, offset,
+                            [&]<std::size_t Count>(kernels::Constant<Count> count, std::size_t i) CONSTGRAD_LAMBDA {
+                              kernels::run_kernel<(Count > 64 || detail::has_many_tensors<M>)>(
+                                  detail::UpdateWeights<Moments>{steps_ % detail::steps_between_flushes == 0}, count,
+                                  rule, weights[tensor] + i, gradients[tensor] + i,
+                                  moments_ + (Rule::moments * offset) + i, detail::FlatSize<value_type>::padded(size));
+                            });
       });
     });
   }

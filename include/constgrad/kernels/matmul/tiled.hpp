@@ -41,8 +41,8 @@ class Tile {
     for (std::size_t k = 0; k < whole; k += unrolled) {
       CONSTGRAD_UNROLL
       for (std::size_t u = 0; u < unrolled; ++u) {
-        // When the terms of A lie far apart, the processor cannot foresee what the next tiles need.
-        if constexpr (A.row == 1 && A.column * sizeof(T) >= 1024)
+        // When each term of A is on a page of its own, the processor cannot foresee what the next tiles need.
+        if constexpr (A.row == 1 && A.column * sizeof(T) >= 4096)
           detail::prefetch(a + ((k + u) * A.column), detail::cache_line);
         add_term<A.row>(sums + (u % chains * Rows), a + ((k + u) * A.column), b + ((k + u) * BRow));
       }
