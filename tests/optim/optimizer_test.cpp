@@ -1,4 +1,6 @@
 
+#include <cfenv>
+
 #include "support/testing.hpp"
 
 namespace {
@@ -102,4 +104,24 @@ TEST_CASE("a step that is not finite changes nothing, and says so") {
   cg::train_step(squared_error, net, optimizer, xs, ys);
   cg::train_step(squared_error, twin, undisturbed, xs, ys);
   CHECK(numbers_of(net) == numbers_of(twin));
+}
+
+TEST_CASE("without a gradient, state and weights decay to zero and not into denormals") {
+  using Weights = cg::Parameter<float, 19>;
+  const auto check = [](auto optimizer) {
+    auto weights = initialized<Weights>();
+    optimizer.step(weights, initialized<Weights>(2));
+    for (int step = 0; step < 100000; ++step) {
+      if (step == 99000) std::feclearexcept(FE_UNDERFLOW);
+      optimizer.step(weights, Weights{});
+    }
+    CHECK(std::fetestexcept(FE_UNDERFLOW) == 0);
+    CHECK(weights.tensor() == cg::Tensor<float, 19>{});
+  };
+  check(cg::SGD<Weights>{{.learning_rate = 0.1F, .momentum = 0.9F, .weight_decay = 0.1F}});
+  check(cg::Adam<Weights>{{.learning_rate = 0.01F, .weight_decay = 0.1F}});
+  check(cg::AdamW<Weights>{{.learning_rate = 0.1F, .weight_decay = 0.1F}});
+  // The caller's denormals still work.
+  const volatile float least = std::numeric_limits<float>::min();
+  CHECK(least / 4 * 4 == least);
 }

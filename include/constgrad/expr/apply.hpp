@@ -101,18 +101,16 @@ constexpr decltype(auto) as_data(const X& x) {
 template <class T, class S>
 using Computed = std::conditional_t<S::rank == 0, T, typename S::template of<Tensor, T>>;
 
-/// Returns the result that `write(pointer)` fills.
+/// Returns the result that `write(pointer)` fills. g++ would copy it if it were declared in an inner block.
 template <class T, class S, class Writer>
 CONSTGRAD_INLINE constexpr Computed<T, S> computed_by(Writer write) {
+  Computed<T, S> result{std::conditional_t<S::rank == 0, T, Uninitialized>{}};
   if constexpr (S::rank == 0) {
-    T result{};
     write(&result);
-    return result;
   } else {
-    Computed<T, S> result{Uninitialized{}};
     write(result.data());
-    return result;
   }
+  return result;
 }
 
 template <class Op, class T, class... X>
