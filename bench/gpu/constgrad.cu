@@ -55,8 +55,9 @@ int main() {
   cg::cuda::Predictor predictor(net);
   report("inference", [&] { predictor(cg::cuda::rows<16>(many), outputs); });
 
-  const auto x = drawn(16384 * 16);
-  const auto y = drawn(16384 * 4);
+  constexpr std::size_t batch = 16384;
+  const auto x = drawn(batch * 16);
+  const auto y = drawn(batch * 4);
   cg::cuda::Trainer trainer(net, cg::Adam{net});
   report("training", [&] { trainer.step(SquaredError{}, cg::cuda::rows<16>(x), cg::cuda::rows<4>(y)); });
 }

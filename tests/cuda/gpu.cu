@@ -78,18 +78,18 @@ __host__ __device__ void particle(Tiny net, float position, float* results) {
   const auto [value, gradient] = cg::value_and_grad(loss, net, x, y);
   results[2] = value + gradient.layer<0>().weight(1, 2);
   cg::Adam optimizer{net, {.learning_rate = 0.01F}};
-  for (int step = 0; step < 5; ++step) results[3] = cg::train_step(loss, net, optimizer, x, y);
+  for (int step = 0; step < 20; ++step) results[3] = cg::train_step(loss, net, optimizer, x, y);
 }
 
 __global__ void particles(Tiny net, float* results) {
-  particle(net, static_cast<float>(threadIdx.x) / 16, results + (4 * threadIdx.x));
+  particle(net, static_cast<float>(threadIdx.x) / 16, results + (std::size_t{4} * threadIdx.x));
 }
 
 void check_own_kernel() {
   Tiny net;
   cg::initialize(net, 1);
-  std::vector<float> expected(4 * 40);
-  for (int i = 0; i < 40; ++i) particle(net, static_cast<float>(i) / 16, &expected[4 * i]);
+  std::vector<float> expected(160);
+  for (std::size_t i = 0; i < 40; ++i) particle(net, static_cast<float>(i) / 16, &expected[4 * i]);
   thrust::device_vector<float> results(expected.size());
   particles<<<1, 40>>>(net, thrust::raw_pointer_cast(results.data()));
   check_close("a user's kernel", on_host(results), expected);

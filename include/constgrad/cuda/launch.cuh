@@ -80,16 +80,16 @@ __device__ inline std::size_t threads_in_grid() { return std::size_t{gridDim.x} 
 
 /// The block's copy of a model in shared memory, where all threads read a weight at once. A large one stays in place.
 template <class M>
-__device__ __forceinline__ const M& staged(const M& model) {
+__device__ __forceinline__ const M* staged(const M* model) {
   if constexpr (sizeof(M) > 40000 || std::is_empty_v<M>) {
     return model;
   } else {
     using T = NumberOf<M>;
     alignas(M) __shared__ T numbers[sizeof(M) / sizeof(T)];
     for (unsigned i = threadIdx.x; i < sizeof(M) / sizeof(T); i += blockDim.x)
-      numbers[i] = reinterpret_cast<const T*>(&model)[i];
+      numbers[i] = reinterpret_cast<const T*>(model)[i];
     __syncthreads();
-    return *reinterpret_cast<const M*>(numbers);
+    return reinterpret_cast<const M*>(numbers);
   }
 }
 

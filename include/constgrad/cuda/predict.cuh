@@ -10,7 +10,7 @@ namespace detail {
 
 template <class M, class R, class T>
 __global__ void __launch_bounds__(block_threads) predict_kernel(const M* model, R inputs, T* outputs) {
-  const M& near = staged(*model);
+  const M& near = *staged(model);
   for (std::size_t row = thread_in_grid(); row < inputs.count; row += threads_in_grid())
     predict_row(row, near, inputs, outputs);
 }

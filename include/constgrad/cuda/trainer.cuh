@@ -22,7 +22,8 @@ __global__ void __launch_bounds__(block_threads)
   using Reduce = cub::WarpReduce<T>;
   __shared__ typename Reduce::TempStorage room[block_warps];
   Tensor<T, RowSums<M>::size> own;
-  RowSums<M>::template add_rows<Loss>(own, thread_in_grid(), threads_in_grid(), rows, staged(member->model), arrays...);
+  RowSums<M>::template add_rows<Loss>(own, thread_in_grid(), threads_in_grid(), rows, *staged(&member->model),
+                                      arrays...);
   T* const of_warp = sums + (thread_in_grid() / warp_threads * RowSums<M>::size);
   kernels::repeat<RowSums<M>::size>([&](std::size_t i) {
     const T total = Reduce(room[threadIdx.x / warp_threads]).Sum(own[i]);
