@@ -100,7 +100,19 @@ TEST_CASE("a split step that cannot be taken changes nothing") {
   check_mentions(error_of([&] { cg::train_step(threads, worst, net, optimizer, batch.x); }),
                  {"neither the mean nor the sum"});
   CHECK(numbers_of(net) == numbers_of(initialized<Net>()));
-  CHECK(allocations_in([&] { cg::train_step(threads, by_tokens, net, optimizer, batch.x, batch.y); }) == 0);
+}
+
+TEST_CASE("only the first split step allocates") {
+  // The jobs take turns, so that what OpenMP's runtime allocates is not counted.
+  struct InTurn : cg::Threads {
+    using Alone::run;
+    using Threads::Threads;
+  } team(2);
+  Net net = initialized<Net>();
+  cg::SGD optimizer{net};
+  const auto step = [&] { cg::train_step(team, by_tokens, net, optimizer, batch.x, batch.y); };
+  CHECK(allocations_in(step) > 0);
+  CHECK(allocations_in(step) == 0);
 }
 
 TEST_CASE("each shard draws its own dropout mask") {
