@@ -35,7 +35,7 @@ class SplitStep {
   static constexpr std::size_t flat_size = totals_at + total_count;
 
   struct Worker : ShardWorker<Rows, Rest, Loss, M, Columns...> {
-    alignas(cache_line) Tensor<T, flat_size> flat;
+    alignas(std::max(cache_line, alignof(T))) Tensor<T, flat_size> flat;
     bool finite = true;
   };
 
