@@ -23,8 +23,7 @@ namespace detail {
 struct OptimizerState;
 
 /// State or a weight that decays would end in denormals, which many processors handle a hundred times slower. So every
-/// few steps, what is below 2^30 times the least normal number becomes zero. Doing it on each step would cost as much
-/// as Adam itself.
+/// few steps, what is below 2^30 times the least normal number becomes zero. Doing it on each step is slower.
 inline constexpr unsigned steps_between_flushes = 16;
 
 template <std::size_t Count, class T>
