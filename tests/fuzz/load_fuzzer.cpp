@@ -8,7 +8,9 @@
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   namespace cg = constgrad;
   for (const cg::LoadOptions& options :
-       {cg::LoadOptions{}, cg::LoadOptions{.rename = {{"h", "0"}}, .transpose = {"2"}, .partial = true}}) {
+       {cg::LoadOptions{},
+        cg::LoadOptions{
+            .rename = {{"h", "0"}}, .transpose = {"2"}, .partial = true, .tied = {{"2.weight", "0.weight"}}}}) {
     cg::MLP<3, 3, 3> net;
     try {
       cg::load(net, std::as_bytes(std::span(data, size)), options);

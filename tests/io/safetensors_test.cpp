@@ -6,50 +6,13 @@
 #include <csignal>
 #include <numeric>
 
+#include "io/stored.hpp"
 #include "support/files.hpp"
 #include "support/testing.hpp"
 
 namespace {
 
 using Net = cg::MLP<3, 3, 3>;
-
-std::string file_of(const std::string& header, const std::string& data) {
-  const std::uint64_t length = header.size();
-  return std::string(cg::safetensors::bytes_of(&length, 1)) + header + data;
-}
-
-struct Stored {
-  std::string name;
-  std::vector<std::size_t> shape;
-  std::vector<float> numbers;
-};
-
-/// A file without padding, so its data is rarely aligned.
-std::string file_of(const std::vector<Stored>& tensors) {
-  nlohmann::json header = nlohmann::json::object();
-  std::string data;
-  for (const Stored& tensor : tensors) {
-    const std::size_t begin = data.size();
-    data += cg::safetensors::bytes_of(tensor.numbers.data(), tensor.numbers.size());
-    header[tensor.name] = {{"dtype", "F32"}, {"shape", tensor.shape}, {"data_offsets", {begin, data.size()}}};
-  }
-  return file_of(header.dump(), data);
-}
-
-/// The message with which loading fails, after checking that the model is untouched.
-template <class M = Net, class From>
-std::string refusal(const From& from, const cg::LoadOptions& options = {}) {
-  auto model = initialized<M>();
-  const std::string message = error_of([&] {
-    if constexpr (std::is_same_v<From, std::string>) {
-      cg::load(model, bytes_of(from), options);
-    } else {
-      cg::load(model, from, options);
-    }
-  });
-  CHECK(numbers_of(model) == numbers_of(initialized<M>()));
-  return message;
-}
 
 Net loaded(const std::string& name) {
   Net net;
@@ -80,6 +43,16 @@ TEST_CASE("what is saved loads again, bit for bit, from a path or from bytes") {
   cg::load(from_bytes, bytes_of(read_file(folder / "net.safetensors")));
   CHECK(numbers_of(from_bytes) == numbers_of(net));
   CHECK(folder.file_count() == 1);
+}
+
+TEST_CASE("a matrix is transposed across the edges of its tiles") {
+  const auto check = []<class T>(T /*type*/) {
+    const auto x = random_tensor<T, 67, 83>(1);
+    cg::Tensor<T, 83, 67> y;
+    cg::safetensors::transpose(y.data(), x.data(), 67, 83);
+    CHECK(y == cg::transpose(x));
+  };
+  check(0.0F), check(0.0);
 }
 
 TEST_CASE("files as PyTorch users save them") {
@@ -275,6 +248,7 @@ TEST_CASE("a full disk or a kill during a save leaves the previous file whole") 
   }
   cg::save(initialized<Net>(2), folder / "net");
   CHECK(read_file(folder / "net") != before);
+  CHECK(folder.file_count() == 1);
 }
 
 TEST_CASE("saving keeps a file's permissions and links, and says why it cannot") {

@@ -80,7 +80,7 @@ void read_checkpoint(M& model, O& optimizer, Random& random, const std::filesyst
     const auto count = [&](const char* name) { return safetensors::count_at(source, header, safetensors::own + name); };
     const std::uint64_t counts[]{count("steps"), count("skipped_steps"), count("random")};
     extend(contents, source, header);
-    safetensors::read(source, header, contents, options, true);
+    safetensors::read(source, header, contents, options, {.own_tensors = true});
     OptimizerState::set_counts(optimizer, counts[0], counts[1]);
     random.state = counts[2];
   }

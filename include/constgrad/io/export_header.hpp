@@ -51,11 +51,12 @@ void write_header(const std::filesystem::path& path, const std::string& name, co
                   const M& model) {
   constexpr std::size_t count = parameter_count<M> + count_elements<M>(Role::buffer);
   require<count <= max_exported_numbers, mistake::ExportSize<limit<max_exported_numbers>, given<count>>>();
-  check_identifier(path, name);
-  write_atomically(path, "// Weights exported by constgrad.\n#pragma once\n\n" + includes + "\ninline constexpr " +
-                             number_type + " " + name + "_numbers[]{" + numbers +
-                             "\n};\n\ntemplate <class Model>\ninline constexpr auto " + name + " = constgrad::" +
-                             builder + "<Model, " + std::to_string(fingerprint(model)) + "U>(" + name + "_numbers);\n");
+  detail::check_identifier(path, name);
+  constgrad::write_atomically(path, "// Weights exported by constgrad.\n#pragma once\n\n" + includes +
+                                        "\ninline constexpr " + number_type + " " + name + "_numbers[]{" + numbers +
+                                        "\n};\n\ntemplate <class Model>\ninline constexpr auto " + name +
+                                        " = constgrad::" + builder + "<Model, " +
+                                        std::to_string(detail::fingerprint(model)) + "U>(" + name + "_numbers);\n");
 }
 
 }  // namespace detail

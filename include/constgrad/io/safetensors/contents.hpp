@@ -27,7 +27,7 @@ inline constexpr std::uint64_t format_version = 1;
 template <class T>
 struct Target {
   std::string name;
-  std::vector<std::uint64_t> shape;
+  Extents shape;
   T* data;
   std::size_t size;
   bool column_major;
@@ -41,12 +41,15 @@ struct Contents {
 
   template <class M>
   void add_tensors(M& model, const std::string& prefix) {
-    for_each_tensor(model, [&]<class P>(std::string_view name, P& tensor, Role role) {
-      constexpr bool column_major = detail::ColumnMajor<P>;
-      const std::vector<std::uint64_t> shape(P::Shape::sizes.begin(), P::Shape::sizes.end());
-      tensors.push_back(
-          {prefix + std::string(name), shape, tensor.storage().data(), P::size(), column_major, role != Role::buffer});
-    });
+    if constexpr (detail::SoundModel<M>) {
+      detail::walk(model, [&]<class P>(const detail::Path& path, P& tensor, Role role) {
+        constexpr bool column_major = detail::ColumnMajor<P>;
+        std::string name = prefix;
+        path.spell([&](char letter) { name += letter; });
+        const Extents shape(P::Shape::sizes.begin(), P::Shape::sizes.end());
+        tensors.push_back({name, shape, tensor.storage().data(), P::size(), column_major, role != Role::buffer});
+      });
+    }
   }
 };
 
@@ -75,19 +78,23 @@ bool is_sound(const T* numbers, std::size_t count, bool is_weight) {
   return kernels::all_finite(numbers, count) || (!is_weight && std::all_of(numbers, numbers + count, is_number));
 }
 
-/// destination[j][i] = source[i][j], through tiles that fit the cache.
+/// destination[j][i] = source[i][j], through tiles that fit the cache, and take at most 20 KiB of stack.
 template <class T>
 void transpose(T* destination, const T* source, std::size_t rows, std::size_t columns) {
-  constexpr std::size_t side = 64;
+  constexpr std::size_t side = 256 / sizeof(T);
+  constexpr std::size_t strip = 16;
   Tensor<T, side, side> tile;
-  Tensor<T, side, side> turned;
+  Tensor<T, strip, side> turned;
   for (std::size_t j = 0; j < columns; j += side) {
     for (std::size_t i = 0; i < rows; i += side) {
       const std::size_t height = std::min(side, rows - i);
       const std::size_t width = std::min(side, columns - j);
       for (std::size_t k = 0; k < height; ++k) std::copy_n(source + ((i + k) * columns) + j, width, &tile(k, 0));
-      kernels::transpose<T, kernels::Block{side, side}>(turned.data(), tile.data());
-      for (std::size_t k = 0; k < width; ++k) std::copy_n(&turned(k, 0), height, destination + ((j + k) * rows) + i);
+      for (std::size_t first = 0; first < width; first += strip) {
+        kernels::transpose<T, kernels::Block{side, strip, side, side}>(turned.data(), tile.data() + first);
+        for (std::size_t k = 0; k < std::min(strip, width - first); ++k)
+          std::copy_n(&turned(k, 0), height, destination + ((j + first + k) * rows) + i);
+      }
     }
   }
 }

@@ -17,18 +17,21 @@
 namespace constgrad::inline CONSTGRAD_TARGET::safetensors {
 
 using Metadata = std::map<std::string, std::string>;
+using Extents = std::vector<std::uint64_t>;
 
 struct Entry {
-  const DType* dtype = nullptr;
-  std::vector<std::uint64_t> shape;
+  std::string dtype_name;
+  const DType* dtype = nullptr;  // Null for an unknown name. Such a tensor can only be skipped.
+  Extents shape;
   std::uint64_t begin = 0;  // From the start of the data.
   std::uint64_t end = 0;
+  Source* source = nullptr;
+  std::uint64_t position = 0;  // Of `begin` in the source.
 };
 
 struct Header {
   std::map<std::string, Entry> tensors;
   Metadata metadata;
-  std::uint64_t data_start = 0;
 };
 
 /// Text from a file, made fit for a message: in quotes, short, and without control characters.
@@ -60,7 +63,9 @@ inline std::uint64_t read_header_length(Source& source) {
 }
 
 inline Entry parse_entry(const Source& source, const std::string& name, const nlohmann::json& json) {
-  const auto fail = [&](const std::string& cause) { source.fail("tensor " + in_quotes(name) + " " + cause); };
+  const auto fail = [&](const std::string& cause) {
+    source.fail("tensor " + safetensors::in_quotes(name) + " " + cause);
+  };
   const auto counts = [&](const char* key) {
     const auto list = json.find(key);
     if (list == json.end() || !list->is_array() ||
@@ -72,10 +77,12 @@ inline Entry parse_entry(const Source& source, const std::string& name, const nl
   const std::string type = json.value("dtype", "");
   const auto* const dtype =
       std::find_if(dtypes.begin(), dtypes.end(), [&](const DType& known) { return known.name == type; });
-  if (dtype == dtypes.end()) fail("has the unknown dtype " + in_quotes(type));
+  if (type.empty()) fail("has no dtype");
   const std::vector<std::uint64_t> offsets = counts("data_offsets");
   if (offsets.size() != 2 || offsets[0] > offsets[1]) fail("has no valid data_offsets");
-  Entry entry{dtype, counts("shape"), offsets[0], offsets[1]};
+  Entry entry{type, nullptr, counts("shape"), offsets[0], offsets[1]};
+  if (dtype == dtypes.end()) return entry;
+  entry.dtype = dtype;
   std::uint64_t bytes = dtype->bytes;
   for (const std::uint64_t size : entry.shape) {
     if (size != 0 && bytes > std::numeric_limits<std::uint64_t>::max() / size) fail("has a size that overflows");
@@ -98,7 +105,7 @@ inline void parse_entries(const Source& source, const std::string& text, Header&
     if (depth == 0 && (event == Event::array_start || event == Event::value))
       source.fail("the header is not a JSON object");
     if (depth > 3 || (depth == 3 && metadata) || (!metadata && ++items > most_items))
-      source.fail("the header's entry " + in_quotes(name) + " is malformed");
+      source.fail("the header's entry " + safetensors::in_quotes(name) + " is malformed");
     if (depth != 1 || event == Event::object_start) return true;
     if (event == Event::key) {
       name = json.get<std::string>();
@@ -106,47 +113,59 @@ inline void parse_entries(const Source& source, const std::string& text, Header&
       return true;
     }
     if (metadata && json.is_null()) return false;
-    if (event != Event::object_end) source.fail("the header's entry " + in_quotes(name) + " is not an object");
+    if (event != Event::object_end)
+      source.fail("the header's entry " + safetensors::in_quotes(name) + " is not an object");
     if (metadata) {
       header.metadata = json.get<Metadata>();
-    } else if (!header.tensors.emplace(name, parse_entry(source, name, json)).second) {
-      source.fail("tensor " + in_quotes(name) + " is listed twice");
+    } else if (!header.tensors.emplace(name, safetensors::parse_entry(source, name, json)).second) {
+      source.fail("tensor " + safetensors::in_quotes(name) + " is listed twice");
     }
     return false;
   };
   try {
     std::ignore = nlohmann::json::parse(text, take);
   } catch (const nlohmann::json::exception& error) {
-    source.fail("the header is not valid: " + in_quotes(error.what()));
+    source.fail("the header is not valid: " + safetensors::in_quotes(error.what()));
   }
 }
 
-/// The tensors must tile the data exactly.
-inline void check_coverage(const Source& source, const Header& header) {
+/// The tensors must tile the `present` bytes of data exactly.
+inline void check_coverage(const Source& source, const Header& header, std::uint64_t present) {
   std::vector<std::tuple<std::uint64_t, std::uint64_t, const std::string*>> ranges;
   ranges.reserve(header.tensors.size());
-  for (const auto& [name, entry] : header.tensors) ranges.emplace_back(entry.begin, entry.end, &name);
+  std::string doubt;
+  for (const auto& [name, entry] : header.tensors) {
+    ranges.emplace_back(entry.begin, entry.end, &name);
+    if (entry.dtype != nullptr) continue;
+    doubt = ". Tensor " + safetensors::in_quotes(name) + " has the unknown dtype " +
+            safetensors::in_quotes(entry.dtype_name) + ", so its size was not checked";
+  }
+  const auto fail = [&](const std::string& cause) { source.fail(cause + doubt); };
   std::sort(ranges.begin(), ranges.end());
   std::uint64_t covered = 0;
   for (const auto& [begin, end, name] : ranges) {
     if (begin != covered)
-      source.fail("tensor " + in_quotes(*name) + (begin < covered ? " overlaps another" : " has a hole before it"));
+      fail("tensor " + safetensors::in_quotes(*name) +
+           (begin < covered ? " overlaps another" : " has a hole before it"));
     covered = end;
   }
-  const std::uint64_t present = source.size() - header.data_start;
   if (covered > present) {
-    source.fail("the file is cut short: it has " + std::to_string(present) + " of " + std::to_string(covered) +
-                " bytes of data");
+    fail("the file is cut short: it has " + std::to_string(present) + " of " + std::to_string(covered) +
+         " bytes of data");
   }
-  if (covered < present) source.fail("the file has " + std::to_string(present - covered) + " trailing bytes");
+  if (covered < present) fail("the file has " + std::to_string(present - covered) + " trailing bytes");
 }
 
+/// The entries point to `source`.
 inline Header read_header(Source& source) {
-  const std::uint64_t length = read_header_length(source);
+  const std::uint64_t length = safetensors::read_header_length(source);
   Header header;
-  header.data_start = 8 + length;
-  parse_entries(source, source.read_text(8, length), header);
-  check_coverage(source, header);
+  safetensors::parse_entries(source, source.read_text(8, length), header);
+  safetensors::check_coverage(source, header, source.size() - 8 - length);
+  for (auto& [name, entry] : header.tensors) {
+    entry.source = &source;
+    entry.position = 8 + length + entry.begin;
+  }
   return header;
 }
 

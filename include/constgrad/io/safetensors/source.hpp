@@ -10,6 +10,7 @@
 #include <span>
 #include <string>
 #include <system_error>
+#include <tuple>
 
 #include "constgrad/io/file_error.hpp"
 
@@ -21,10 +22,12 @@ class Source {
 
   explicit Source(const std::filesystem::path& path) : name_(path.string()) {
     std::error_code error;
-    size_ = std::filesystem::file_size(path, error);
+    std::ignore = std::filesystem::file_size(path, error);
     if (error) fail("cannot read: " + error.message());
-    file_.open(path, std::ios::binary);
+    // The size is that of the open file, since a save may have replaced the path by now.
+    file_.open(path, std::ios::binary | std::ios::ate);
     if (!file_) fail("cannot read: " + std::generic_category().message(errno));
+    size_ = static_cast<std::uint64_t>(static_cast<std::streamoff>(file_.tellg()));
   }
 
   [[nodiscard]] std::uint64_t size() const { return size_; }
