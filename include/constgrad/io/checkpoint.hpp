@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <type_traits>
@@ -13,8 +14,7 @@
 namespace constgrad::inline CONSTGRAD_TARGET {
 namespace detail {
 
-/// Where `fit` keeps the best weights so far.
-inline const std::string best_label = "constgrad.best";
+inline const std::string run_key = "constgrad.run";
 
 struct OptimizerState {
   /// The model's contents, and the optimizer's as tensors named after what they belong to.
@@ -34,11 +34,27 @@ struct OptimizerState {
         contents.tensors.push_back(moment);
       }
     }
-    Rule::for_each_number(optimizer.rule_, optimizer.options, [&](const char* name, auto& number) {
-      contents.tensors.push_back({prefix + name, {}, &number, 1, false, false});
-    });
+    add_numbers(contents, optimizer.rule_, optimizer.options);
     contents.metadata[safetensors::own + "optimizer"] = Rule::name;
     return contents;
+  }
+
+  /// The options in a checkpoint of this kind of optimizer. Any that it lacks keep the optimizer's value.
+  template <class O>
+  static auto options_in(const safetensors::Source& source, const safetensors::Header& header, const O& optimizer) {
+    auto rule = optimizer.rule_;
+    auto options = optimizer.options;
+    safetensors::Contents<typename O::value_type> contents;
+    add_numbers(contents, rule, options);
+    safetensors::read(source, {header.tensors, {}}, contents, {.partial = true}, {.own_tensors = true});
+    return options;
+  }
+
+  template <class Rule>
+  static void add_numbers(auto& contents, Rule& rule, auto& options) {
+    Rule::for_each_number(rule, options, [&](const char* name, auto& number) {
+      contents.tensors.push_back({safetensors::own + "optimizer." + name, {}, &number, 1, false, false});
+    });
   }
 
   template <class O>
@@ -51,9 +67,10 @@ struct OptimizerState {
 /// `extend(contents)` may add tensors and metadata.
 template <class M, class O, class Extend>
 void write_checkpoint(const M& model, const O& optimizer, Random random, const std::filesystem::path& path,
-                      Extend extend) {
+                      const std::string& run, Extend extend) {
   if constexpr (belongs_to<O, M>) {
     auto contents = OptimizerState::contents_of(model, optimizer);
+    if (!run.empty()) contents.metadata[run_key] = run;
     contents.metadata[safetensors::own + "steps"] = std::to_string(optimizer.steps());
     contents.metadata[safetensors::own + "skipped_steps"] = std::to_string(optimizer.skipped_steps());
     contents.metadata[safetensors::own + "random"] = std::to_string(random.state);
@@ -62,43 +79,73 @@ void write_checkpoint(const M& model, const O& optimizer, Random random, const s
   }
 }
 
-/// `extend(contents, source, header)` may add tensors, and refuse the file before anything changes.
-template <class M, class O, class Extend>
-void read_checkpoint(M& model, O& optimizer, Random& random, const std::filesystem::path& path,
-                     const LoadOptions& options, Extend extend) {
-  if constexpr (belongs_to<O, M>) {
-    safetensors::Source source(path);
-    const safetensors::Header header = safetensors::read_header(source);
+/// An open checkpoint, which can be examined before anything is taken from it.
+struct CheckpointFile {
+  safetensors::Source source;
+  safetensors::Header header;
+
+  explicit CheckpointFile(const std::filesystem::path& path) : source(path), header(safetensors::read_header(source)) {
     safetensors::check_version(source, header);
-    auto contents = OptimizerState::contents_of(model, optimizer);
-    const std::string key = safetensors::own + "optimizer";
-    if (!header.metadata.contains(key)) source.fail("it holds weights only, not a checkpoint. Use cg::load");
-    if (header.metadata.at(key) != contents.metadata[key]) {
-      source.fail("it is a checkpoint of " + safetensors::in_quotes(header.metadata.at(key)) + ", not of " +
-                  contents.metadata[key]);
-    }
-    const auto count = [&](const char* name) { return safetensors::count_at(source, header, safetensors::own + name); };
-    const std::uint64_t counts[]{count("steps"), count("skipped_steps"), count("random")};
-    extend(contents, source, header);
-    safetensors::read(source, header, contents, options, {.own_tensors = true});
-    OptimizerState::set_counts(optimizer, counts[0], counts[1]);
-    random.state = counts[2];
+    if (!header.metadata.contains(safetensors::own + "optimizer"))
+      source.fail("it holds weights only, not a checkpoint. Use cg::load");
   }
-}
+  CheckpointFile(const CheckpointFile&) = delete;
+  CheckpointFile& operator=(const CheckpointFile&) = delete;
+
+  [[noreturn]] void refuse(const std::string& cause) const {
+    source.fail(cause + ". Remove it, or choose another path");
+  }
+
+  /// Refuses it if both sides describe their run, and the descriptions differ.
+  void check_run(const std::string& run) const {
+    const auto saved = header.metadata.find(run_key);
+    if (run.empty() || saved == header.metadata.end() || saved->second == run) return;
+    refuse("this checkpoint is " + safetensors::in_quotes(saved->second) + ", and the run is " +
+           safetensors::in_quotes(run));
+  }
+
+  [[nodiscard]] std::uint64_t count(const char* name) const {
+    return safetensors::count_at(source, header, safetensors::own + name);
+  }
+
+  /// Restores all three or none. `extend(contents)` may add tensors.
+  template <class M, class O, class Extend>
+  void read(M& model, O& optimizer, Random& random, Extend extend) const {
+    if constexpr (belongs_to<O, M>) {
+      auto contents = OptimizerState::contents_of(model, optimizer);
+      const std::string key = safetensors::own + "optimizer";
+      if (header.metadata.at(key) != contents.metadata[key]) {
+        source.fail("it is a checkpoint of " + safetensors::in_quotes(header.metadata.at(key)) + ", not of " +
+                    contents.metadata[key]);
+      }
+      const std::uint64_t counts[]{count("steps"), count("skipped_steps"), count("random")};
+      extend(contents);
+      safetensors::read(source, header, contents, {}, {.own_tensors = true});
+      OptimizerState::set_counts(optimizer, counts[0], counts[1]);
+      random.state = counts[2];
+    }
+  }
+};
 
 }  // namespace detail
 
-/// Saves the weights, the optimizer's state, options and step count, and the generator, in one step.
+/// Saves the weights, the optimizer's state, options and step count, and the generator, in one step. `run` is any text
+/// that tells this run from others, such as its data and seed.
 template <Model M, AnyOptimizer O>
-void save_checkpoint(const M& model, const O& optimizer, Random random, const std::filesystem::path& path) {
-  detail::write_checkpoint(model, optimizer, random, path, [](const auto& /*contents*/) {});
+void save_checkpoint(const M& model, const O& optimizer, Random random, const std::filesystem::path& path,
+                     const std::string& run = {}) {
+  detail::write_checkpoint(model, optimizer, random, path, run, [](const auto& /*contents*/) {});
 }
 
-/// Restores all three, or throws `FileError` and changes none.
+/// Restores all three, or throws `FileError` and changes none. Given a `run`, it refuses a file saved with another.
 template <Model M, AnyOptimizer O>
-void load_checkpoint(M& model, O& optimizer, Random& random, const std::filesystem::path& path) {
-  detail::read_checkpoint(model, optimizer, random, path, {.ignore = {detail::best_label}},
-                          [](auto& /*contents*/, const auto&... /*file*/) {});
+void load_checkpoint(M& model, O& optimizer, Random& random, const std::filesystem::path& path,
+                     const std::string& run = {}) {
+  detail::CheckpointFile file(path);
+  file.check_run(run);
+  std::erase_if(file.header.tensors,
+                [](const auto& named) { return named.first.starts_with(safetensors::best_label); });
+  file.read(model, optimizer, random, [](auto& /*contents*/) {});
 }
 
 }  // namespace constgrad::inline CONSTGRAD_TARGET

@@ -19,9 +19,12 @@
 #include "constgrad/io/atomic_file.hpp"
 #include "constgrad/train/batches.hpp"
 #include "constgrad/train/dataset.hpp"
+#include "constgrad/train/digest.hpp"
 #include "constgrad/train/history.hpp"
+#include "constgrad/train/loss_mark.hpp"
 #include "constgrad/train/progress.hpp"
 #include "constgrad/train/resume.hpp"
+#include "constgrad/train/run_state.hpp"
 
 namespace constgrad::inline CONSTGRAD_TARGET {
 
@@ -34,7 +37,7 @@ struct FitOptions {
   std::size_t patience =
       0;  // If positive, stop after this many epochs without a better validation loss, and end with the best weights.
   std::size_t max_skipped_steps = 10;     // This many non-finite steps in a row stop the run.
-  std::filesystem::path checkpoint = {};  // Written after each epoch. If it exists, the run goes on from it.
+  std::filesystem::path checkpoint = {};  // Written after each epoch. If it exists, the same run goes on from it.
   std::filesystem::path history = {};     // A CSV file, written after each epoch.
   std::FILE* progress = stderr;           // Null for silence.
 };
@@ -65,40 +68,31 @@ class Fitter {
       options_.progress = nullptr;
     }
     if (options.patience > 0) best_ = std::make_unique<M>(model);
-    state_ = {std::to_string(training.size()) + " rows, batch " + std::to_string(Batch) + ", seed " +
-                  std::to_string(options.seed) + (options.shuffle ? "" : ", in order") +
-                  (options.drop_last ? ", whole batches" : "") + (best_ ? ", early stopping" : ""),
-              {options.seed},
-              {},
-              best_.get()};
+    state_.best = best_.get();
+    state_.description = std::to_string(training.size()) + " rows, batch " + std::to_string(Batch) + ", seed " +
+                         std::to_string(options.seed) + (options.shuffle ? "" : ", in order") +
+                         (options.drop_last ? ", whole batches" : "") + (best_ ? ", early stopping" : "");
+    state_.random = generator_after(optimizer.steps() + optimizer.skipped_steps());
   }
 
   History run() {
     std::vector<Epoch>& epochs = state_.history.epochs;
-    together(team_, [&] {
-      if (!options_.checkpoint.empty() && std::filesystem::exists(options_.checkpoint))
-        state_.resume(model_, optimizer_, options_.checkpoint);
-      // A path that cannot be written is better found now than after an epoch.
-      for (const auto& path : {options_.checkpoint, options_.history}) {
-        if (!path.empty()) AtomicFile{path};
-      }
-    });
-    agree();
+    check_ranks_agree();
+    const std::vector<std::string> notes = resume();
+    follow_first_rank();
     const std::size_t rows = used(training_.size());
     Progress progress(options_.epochs * rows, "rows", options_.progress, epochs.size() * rows);
     if (!epochs.empty())
       progress.print("resuming " + options_.checkpoint.string() + " after epoch " + std::to_string(epochs.size()));
-    while (epochs.size() < options_.epochs && !out_of_patience()) {
+    for (const std::string& note : notes) progress.print(note);
+    while (detail::goes_on(state_.history, options_.epochs, options_.patience)) {
       const double start = progress.seconds();
       Epoch& epoch = epochs.emplace_back(train_epoch(progress));
       if (validation_ != nullptr)
         epoch.validation_loss = batches_->loss(team_, model_, *validation_, ordered(validation_->size(), false));
       epoch.seconds = progress.seconds() - start;
       if (best_ && state_.history.best() == epochs.size() - 1) *best_ = model_;
-      together(team_, [&] {
-        if (!options_.checkpoint.empty()) state_.save(model_, optimizer_, options_.checkpoint);
-        if (!options_.history.empty()) write_atomically(options_.history, state_.history.csv());
-      });
+      save();
       if (options_.progress != nullptr) progress.print(line_for(epoch));
     }
     if (const auto best = state_.history.best(); best_ && best) {
@@ -109,24 +103,101 @@ class Fitter {
   }
 
  private:
-  /// Starts every rank where the first is.
-  void agree() {
-    std::array sizes{training_.size(), validation_ == nullptr ? 0 : validation_->size(), options_.epochs,
-                     options_.patience};
-    const auto own = sizes;
-    std::size_t epochs = state_.history.epochs.size();
-    broadcast_each(team_, sizes, epochs, state_.random, model_, optimizer_);
-    together(team_, [&] {
-      if (sizes != own) throw std::invalid_argument("constgrad: fit needs the same data and options on every rank");
+  /// The generator as one call leaves it after this many steps. So calls that share an optimizer go on with new orders
+  /// and new dropout, and equal one long call.
+  [[nodiscard]] Random generator_after(std::uint64_t steps) const {
+    const std::uint64_t steps_an_epoch = kernels::divide_up(used(training_.size()), Batch);
+    const std::uint64_t shuffles = options_.shuffle ? (steps + steps_an_epoch - 1) / steps_an_epoch : 0;
+    // Each draw adds the same number to the state.
+    Random once;
+    once.next();
+    return {options_.seed + (once.state * (steps + (shuffles * (training_.size() - 1))))};
+  }
+
+  void check_ranks_agree() {
+    has_checkpoint_ = !options_.checkpoint.empty();
+    detail::broadcast_each(team_, has_checkpoint_);
+    if (!has_checkpoint_ && team_.rank_count() == 1) return;
+    state_.marks.training = detail::data_digest(&training_);
+    state_.marks.validation = detail::data_digest(validation_);
+    const std::array<std::uint64_t, 8> own{
+        state_.marks.training,      state_.marks.validation, options_.epochs,    options_.patience,
+        options_.max_skipped_steps, options_.shuffle,        options_.drop_last, static_cast<bool>(options_.schedule)};
+    auto first = own;
+    detail::broadcast_each(team_, first);
+    detail::together(team_, [&] {
+      if (first != own) throw std::invalid_argument("constgrad: fit needs the same data and options on every rank");
     });
-    state_.history.epochs.resize(epochs);
-    team_.broadcast(std::span(state_.history.epochs));
+  }
+
+  /// Brings the first rank to its checkpoint, if there is one. Every refusal comes before the first change. Returns
+  /// what the user should know.
+  std::vector<std::string> resume() {
+    std::unique_ptr<SavedRun<M>> saved;
+    detail::together(team_, [&] {
+      if (options_.checkpoint.empty()) return;
+      const std::filesystem::path file = detail::written_file(options_.checkpoint);
+      if (!options_.history.empty() && detail::written_file(options_.history) == file)
+        throw std::invalid_argument("constgrad: the checkpoint and the history need different paths");
+      state_.marks.start = detail::weights_digest(model_);
+      if (std::filesystem::exists(file))
+        saved = std::make_unique<SavedRun<M>>(options_.checkpoint, state_, options_.epochs, options_.patience);
+    });
+    check_loss(saved.get());
+    std::vector<std::string> notes;
+    detail::together(team_, [&] {
+      // A path that cannot be written is better found now than after an epoch. A finished run's may be read-only.
+      if (!options_.checkpoint.empty() && (!saved || saved->goes_on())) AtomicFile{options_.checkpoint};
+      if (!options_.history.empty()) AtomicFile{options_.history};
+      if (!saved) return;
+      notes = saved->restore(model_, optimizer_, state_);
+      if (!options_.history.empty()) constgrad::write_atomically(options_.history, state_.history.csv());
+    });
+    return notes;
+  }
+
+  [[nodiscard]] auto loss_probe() {
+    const auto measure = [this](const M& model, Chosen rows) { return batches_->loss(team_, model, training_, rows); };
+    return LossProbe<M, decltype(measure)>(used(training_.size()), Batch, measure);
+  }
+
+  /// Only the first rank has the saved run, but all of them compute the loss.
+  void check_loss(const SavedRun<M>* saved) {
+    LossMark mark = saved == nullptr ? LossMark{} : saved->loss_mark();
+    share(mark);
+    if (mark.empty()) return;
+    const auto weights = std::make_unique<M>(model_);
+    detail::together(team_, [&] {
+      if (saved != nullptr) saved->read_weights(*weights);
+    });
+    detail::broadcast_each(team_, *weights);
+    const bool same = loss_probe().confirms(*weights, mark);
+    detail::together(team_, [&] {
+      if (saved != nullptr && !same) saved->refuse_loss();
+    });
+  }
+
+  void follow_first_rank() {
+    detail::broadcast_each(team_, state_.random, state_.history.resumed_epochs, model_, optimizer_);
+    share(state_.history.epochs);
     team_.broadcast(std::span(best_.get(), best_ ? 1 : 0));
   }
 
-  [[nodiscard]] bool out_of_patience() const {
-    const std::optional<std::size_t> best = state_.history.best();
-    return best_ && state_.history.epochs.size() - (best ? *best + 1 : 0) >= options_.patience;
+  template <class X>
+  void share(std::vector<X>& items) {
+    std::size_t count = items.size();
+    detail::broadcast_each(team_, count);
+    items.resize(count);
+    team_.broadcast(std::span(items));
+  }
+
+  void save() {
+    if (has_checkpoint_) state_.marks.loss = loss_probe().mark(model_);
+    if (state_.history.epochs.size() == options_.epochs) state_.marks.stops.insert(options_.epochs);
+    detail::together(team_, [&] {
+      if (!options_.checkpoint.empty()) state_.save(model_, optimizer_, options_.checkpoint);
+      if (!options_.history.empty()) constgrad::write_atomically(options_.history, state_.history.csv());
+    });
   }
 
   [[nodiscard]] std::size_t used(std::size_t rows) const { return options_.drop_last ? rows / Batch * Batch : rows; }
@@ -153,7 +224,8 @@ class Fitter {
       const Chosen rows = order.subspan(first, std::min(Batch, order.size() - first));
       if (options_.schedule)
         rate.rate = rate.base * static_cast<typename O::value_type>(options_.schedule(optimizer_.steps()));
-      const double loss = batches_->step(team_, model_, optimizer_, training_, rows, dropout_key(state_.random));
+      const double loss =
+          batches_->step(team_, model_, optimizer_, training_, rows, constgrad::dropout_key(state_.random));
       if (simd::is_finite(loss)) {
         epoch.loss += loss * static_cast<double>(rows.size());
         counted += rows.size();
@@ -197,6 +269,7 @@ class Fitter {
   const Data& training_;
   const Data* validation_;
   FitOptions options_;
+  bool has_checkpoint_ = false;  // Whether the first rank has one.
   std::unique_ptr<Steps> batches_ = std::make_unique<Steps>();
   std::unique_ptr<M> best_;
   RunState<M> state_;
@@ -206,9 +279,9 @@ class Fitter {
 template <class Loss, class M, class O, class... R>
 auto checked_fit() {
   if constexpr (!Stateless<Loss>) {
-    return reject<mistake::Captures<Loss>>();
+    return constgrad::reject<mistake::Captures<Loss>>();
   } else {
-    return checked_optimizer<ShardTrace<1, KeyedFor<Loss, R...>, M, R..., KeyColumn>, M, O>();
+    return detail::checked_optimizer<ShardTrace<1, KeyedFor<Loss, R...>, M, R..., KeyColumn>, M, O>();
   }
 }
 
@@ -217,7 +290,7 @@ History run_fit([[maybe_unused]] Team& team, [[maybe_unused]] M& model, [[maybe_
                 [[maybe_unused]] const Dataset<R...>& training,
                 [[maybe_unused]] const std::type_identity_t<Dataset<R...>>* validation,
                 [[maybe_unused]] const FitOptions& options) {
-  if constexpr (Valid<decltype(checked_fit<Loss, M, O, R...>())>) {
+  if constexpr (Valid<decltype(detail::checked_fit<Loss, M, O, R...>())>) {
     return Fitter<Batch, Team, Loss, M, O, R...>(team, model, optimizer, training, validation, options).run();
   }
   return {};

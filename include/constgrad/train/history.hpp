@@ -23,6 +23,7 @@ struct Epoch {
 
 struct History {
   std::vector<Epoch> epochs;
+  std::size_t resumed_epochs = 0;  // How many of them came from a checkpoint, and were not trained by this call.
 
   /// The position of the first epoch with the lowest validation loss, if any has a finite one.
   [[nodiscard]] std::optional<std::size_t> best() const {

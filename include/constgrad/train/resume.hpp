@@ -1,83 +1,104 @@
-// What `fit` adds to a checkpoint: its history, and the best weights so far.
+// Decides whether a checkpoint is of the run that `fit` is asked for, and goes on from it.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <filesystem>
-#include <nlohmann/json.hpp>
+#include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "constgrad/io/checkpoint.hpp"
-#include "constgrad/train/history.hpp"
+#include "constgrad/train/digest.hpp"
+#include "constgrad/train/run_state.hpp"
 
 namespace constgrad::inline CONSTGRAD_TARGET::detail {
 
-inline const std::string run_key = "constgrad.run";
-inline const std::string history_key = "constgrad.history";
-
-inline std::string history_text(const History& history) {
-  nlohmann::json epochs = nlohmann::json::array();
-  for (const Epoch& epoch : history.epochs) {
-    epochs.push_back({{"loss", epoch.loss},
-                      {"learning_rate", epoch.learning_rate},
-                      {"skipped_steps", epoch.skipped_steps},
-                      {"seconds", epoch.seconds}});
-    if (epoch.validation_loss) epochs.back()["validation_loss"] = *epoch.validation_loss;
-  }
-  return epochs.dump();
-}
-
-inline History history_from(const safetensors::Source& source, const safetensors::Header& header) {
-  // JSON has null in place of numbers that are not finite.
-  const auto real = [](const nlohmann::json& json) {
-    return json.is_null() ? simd::not_a_number<double>() : json.get<double>();
-  };
-  History history;
-  try {
-    for (const auto& json : nlohmann::json::parse(header.metadata.at(history_key))) {
-      Epoch& epoch = history.epochs.emplace_back(Epoch{real(json.at("loss")),
-                                                       {},
-                                                       real(json.at("learning_rate")),
-                                                       json.at("skipped_steps"),
-                                                       real(json.at("seconds"))});
-      if (json.contains("validation_loss")) epoch.validation_loss = real(json["validation_loss"]);
-    }
-  } catch (const std::exception&) {
-    source.fail("its training history is damaged");
-  }
-  return history;
-}
-
-/// The part of a run that lives outside the model and the optimizer.
+/// Nothing changes before `restore`, which changes all or nothing.
 template <class M>
-struct RunState {
-  std::string description;  // A checkpoint resumes only the run that it describes.
-  Random random;
-  History history;
-  M* best = nullptr;
+class SavedRun {
+ public:
+  /// Refuses a checkpoint of other options or other data. The loss is for the caller to check, with its team.
+  SavedRun(const std::filesystem::path& path, const RunState<M>& run, std::size_t asked_epochs, std::size_t patience)
+      : file_(path), asked_epochs_(asked_epochs) {
+    if (!file_.header.metadata.contains(run_key)) file_.refuse("this checkpoint is not from fit");
+    file_.check_run(run.description);
+    history_ = detail::history_from(file_);
+    goes_on_ = detail::goes_on(history_, asked_epochs, patience);
+    marks_ = detail::marks_from(file_);
+    if (!marks_) return;
+    if (marks_->training != run.marks.training) file_.refuse("this checkpoint is of other training data");
+    if (marks_->validation != run.marks.validation) file_.refuse("this checkpoint is of other validation data");
+    // A program that calls fit with ever more epochs asks for the same numbers again when it is started again.
+    if (asked_epochs > 0 && asked_epochs < epochs() && !marks_->stops.contains(asked_epochs)) {
+      file_.refuse("this checkpoint is of " + std::to_string(epochs()) + " epochs, and the run is of " +
+                   std::to_string(asked_epochs));
+    }
+  }
 
+  [[nodiscard]] bool goes_on() const { return goes_on_; }
+  [[nodiscard]] LossMark loss_mark() const { return marks_ ? marks_->loss : LossMark{}; }
+  [[noreturn]] void refuse_loss() const {
+    file_.refuse("this checkpoint is of another loss, or of a model that computes something else");
+  }
+
+  /// The weights after the last step, at which the loss was marked.
+  void read_weights(M& model) const {
+    safetensors::read(file_.source, file_.header, safetensors::contents_of(model), {});
+  }
+
+  /// The optimizer keeps the options that the caller gave it. Returns what the user should know.
   template <class O>
-  void save(const M& model, const O& optimizer, const std::filesystem::path& path) const {
-    write_checkpoint(model, optimizer, random, path, [&](auto& contents) {
-      contents.metadata[run_key] = description;
-      contents.metadata[history_key] = history_text(history);
-      if (best != nullptr) contents.add_tensors(*best, best_label + ".");
+  std::vector<std::string> restore(M& model, O& optimizer, RunState<M>& run) const {
+    const std::uint64_t given_digest = detail::weights_digest(model);
+    const typename O::Options options = optimizer.options;
+    const typename O::Options saved = OptimizerState::options_in(file_.source, file_.header, optimizer);
+    const bool other_options = safetensors::bytes_of(&options, 1) != safetensors::bytes_of(&saved, 1);
+    // A program's later calls may be catching up with a checkpoint, with options that were meant for earlier epochs.
+    if (other_options && marks_ && !goes_on_ && asked_epochs_ >= epochs() && optimizer.steps() == 0) {
+      file_.refuse(
+          "this checkpoint is of another learning rate or other optimizer options, and has no epoch left to "
+          "train with these");
+    }
+    // If the optimizer is just where a call left it, and there are epochs to go, the model is that call's too.
+    const bool follows_call = optimizer.steps() == file_.count("steps") &&
+                              optimizer.skipped_steps() == file_.count("skipped_steps") && goes_on_ &&
+                              (!marks_ || marks_->stops.contains(epochs()));
+    const auto given = follows_call ? std::make_unique<M>(model) : nullptr;
+
+    file_.read(model, optimizer, run.random, [&](auto& contents) {
+      if (run.best != nullptr) contents.add_tensors(*run.best, safetensors::best_label + ".");
     });
+    std::vector<std::string> notes;
+    if (other_options && goes_on_)
+      notes.emplace_back("going on with the optimizer's options, which differ from the checkpoint's");
+    optimizer.options = options;
+    run.history = history_;
+    run.history.resumed_epochs = epochs();
+    if (marks_) run.marks = *marks_;
+    // Without marks, any epoch may have been the end of a call.
+    for (std::size_t epoch = 1; !marks_ && epoch <= epochs(); ++epoch) run.marks.stops.insert(epoch);
+
+    const bool is_saved = given_digest == detail::weights_digest(model) ||
+                          (run.best != nullptr && given_digest == detail::weights_digest(*run.best));
+    if (!is_saved && given) {
+      model = *given;
+      notes.emplace_back("going on with the model's weights, which have changed since the checkpoint");
+    } else if (!is_saved && given_digest != run.marks.start) {
+      notes.emplace_back("the checkpoint replaces the model's weights, which are not those that its run started from");
+    }
+    return notes;
   }
 
-  template <class O>
-  void resume(M& model, O& optimizer, const std::filesystem::path& path) {
-    read_checkpoint(model, optimizer, random, path, {},
-                    [&](auto& contents, const safetensors::Source& source, const safetensors::Header& header) {
-                      const std::string saved = header.metadata.contains(run_key)
-                                                    ? safetensors::in_quotes(header.metadata.at(run_key))
-                                                    : "not from fit";
-                      if (saved != safetensors::in_quotes(description)) {
-                        source.fail("this checkpoint is " + saved + ", and the run is " +
-                                    safetensors::in_quotes(description) + ". Remove it, or choose another path");
-                      }
-                      history = history_from(source, header);
-                      if (best != nullptr) contents.add_tensors(*best, best_label + ".");
-                    });
-  }
+ private:
+  [[nodiscard]] std::size_t epochs() const { return history_.epochs.size(); }
+
+  CheckpointFile file_;
+  std::size_t asked_epochs_;
+  bool goes_on_ = false;
+  History history_;
+  std::optional<RunMarks> marks_;
 };
 
 }  // namespace constgrad::inline CONSTGRAD_TARGET::detail

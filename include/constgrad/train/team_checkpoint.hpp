@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <span>
+#include <string>
 
 #include "constgrad/io/checkpoint.hpp"
 #include "constgrad/train/team.hpp"
@@ -11,17 +12,19 @@ namespace constgrad::inline CONSTGRAD_TARGET {
 
 template <Model M, AnyOptimizer O>
 void save_checkpoint(const AnyTeam auto& team, const M& model, const O& optimizer, Random random,
-                     const std::filesystem::path& path) {
+                     const std::filesystem::path& path, const std::string& run = {}) {
   detail::together(team, [&] {
-    if (team.rank() == 0) save_checkpoint(model, optimizer, random, path);
+    if (team.rank() == 0) constgrad::save_checkpoint(model, optimizer, random, path, run);
   });
 }
 
 /// Loads the checkpoint if there is one, and gives every rank the first's model, optimizer and generator.
 template <Model M, AnyOptimizer O>
-void resume(const AnyTeam auto& team, M& model, O& optimizer, Random& random, const std::filesystem::path& path) {
+void resume(const AnyTeam auto& team, M& model, O& optimizer, Random& random, const std::filesystem::path& path,
+            const std::string& run = {}) {
   detail::together(team, [&] {
-    if (team.rank() == 0 && std::filesystem::exists(path)) load_checkpoint(model, optimizer, random, path);
+    if (team.rank() == 0 && std::filesystem::exists(path))
+      constgrad::load_checkpoint(model, optimizer, random, path, run);
   });
   detail::broadcast_each(team, model, optimizer, random);
 }
