@@ -94,7 +94,7 @@ class Trainer {
     for (std::size_t i = 1; i < list_.alphabet.words().size(); ++i)
       saved_.alphabet(i) = static_cast<float>(utf8::utf8to32(list_.alphabet.words()[i])[0]);
     const auto alphabet = saved_.alphabet.tensor();
-    cg::resume(team, saved_, optimizer_, random_, settings.checkpoint);
+    cg::resume(team, saved_, optimizer_, random_, settings.checkpoint, run_);
     if (saved_.alphabet.tensor() != alphabet)
       throw std::runtime_error(settings.checkpoint.string() + ": it was trained on another file");
   }
@@ -114,7 +114,8 @@ class Trainer {
         progress.print("step " + std::to_string(step) + "  test loss " + std::to_string(test_loss()) + "  " +
                        std::to_string(progress.seconds()) + " s");
       }
-      if (!settings_.checkpoint.empty()) cg::save_checkpoint(team_, saved_, optimizer_, random_, settings_.checkpoint);
+      if (!settings_.checkpoint.empty())
+        cg::save_checkpoint(team_, saved_, optimizer_, random_, settings_.checkpoint, run_);
     }
   }
 
@@ -168,6 +169,8 @@ class Trainer {
   example::Team& team_;
   const Settings& settings_;
   NameList list_;
+  std::string run_ = example::described(list_.names) + ", seed " + std::to_string(settings_.seed) +
+                     (settings_.dropout ? ", dropout" : "");
   std::span<const Tokens> test_;
   std::span<const Tokens> training_;
   float rate_;

@@ -99,7 +99,9 @@ struct Training {
   void run(std::size_t epochs, std::uint64_t seed, const fs::path& checkpoint) {
     cg::Random random{seed};
     cg::initialize(model, seed);
-    cg::resume(team, model, optimizer, random, checkpoint);
+    const std::string description =
+        example::described(sources) + " to " + example::described(targets) + ", seed " + std::to_string(seed);
+    cg::resume(team, model, optimizer, random, checkpoint, description);
     const std::size_t total = epochs * sources.size();
     const cg::schedule::Linear schedule{total, std::min(std::size_t{400} * 64, total / 10)};
     cg::Progress progress(total, "sentences", example::console(team));
@@ -128,7 +130,7 @@ struct Training {
         progress.advance(left - queue.size(), value);
       }
       if (steps == 0) continue;
-      cg::save_checkpoint(team, model, optimizer, random, checkpoint);
+      cg::save_checkpoint(team, model, optimizer, random, checkpoint, description);
       progress.print("epoch " + std::to_string(epoch + 1) + "  loss " + std::to_string(sum / steps) + "  " +
                      std::to_string(optimizer.steps()) + " steps  " + std::to_string(progress.seconds()) + " s");
     }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <fstream>
 #include <iterator>
@@ -32,8 +33,8 @@ inline std::string cleaned(std::string text, const std::string& file, std::size_
   if (!utf8::is_valid(text) || text.find('\0') != std::string::npos)
     fail_at(file, number, "this is not UTF-8. Save the file as UTF-8");
   if (utf8::starts_with_bom(text)) text.erase(0, 3);
-  text.erase(text.find_last_not_of(" \t\r") + 1);
-  text.erase(0, text.find_first_not_of(" \t\r"));
+  text.erase(text.find_last_not_of(" \t\r\f\v") + 1);
+  text.erase(0, text.find_first_not_of(" \t\r\f\v"));
   if (text.find('\r') != std::string::npos)
     fail_at(file, number, "it has a lone carriage return. End lines with LF or CRLF");
   return text;
@@ -53,32 +54,39 @@ inline std::vector<Line> read_lines(const std::filesystem::path& path) {
   return lines;
 }
 
-/// Two files whose lines belong together.
+/// Two files whose lines belong together by their numbers. A line may be blank only if it is blank in both.
 inline std::pair<std::vector<Line>, std::vector<Line>> read_parallel(const std::filesystem::path& first,
                                                                      const std::filesystem::path& second) {
   auto a = read_lines(first);
   auto b = read_lines(second);
+  const auto [in_a, in_b] = std::ranges::mismatch(a, b, {}, &Line::number, &Line::number);
+  if (in_a != a.end() && in_b != b.end()) {
+    fail_at((in_a->number > in_b->number ? first : second).string(), std::min(in_a->number, in_b->number),
+            "it is blank, and the other file's is not. Give both files the same lines");
+  }
   if (a.size() != b.size()) {
     throw std::runtime_error(first.string() + " has " + std::to_string(a.size()) + " lines of text, and " +
                              second.string() + " has " + std::to_string(b.size()));
   }
-  // With gaps at different places in both files, the gaps are missing sentences, and closing them would shift the
-  // pairs.
-  const auto has_gaps = [](const std::vector<Line>& lines) {
-    return lines.back().number - lines.front().number >= lines.size();
-  };
-  const auto [in_a, in_b] =
-      std::mismatch(a.begin(), a.end(), b.begin(), [](const Line& x, const Line& y) { return x.number == y.number; });
-  if (in_a != a.end() && has_gaps(a) && has_gaps(b)) {
-    fail_at((in_a->number > in_b->number ? first : second).string(), std::min(in_a->number, in_b->number),
-            "it is blank, and the other file's is not. Remove the pair");
-  }
   return {std::move(a), std::move(b)};
 }
 
-inline std::vector<std::string> words_of(const std::string& text) {
+/// A no-break space, as in text copied from a web page, also ends a word.
+inline std::vector<std::string> words_of(std::string text) {
+  for (std::size_t at = 0; (at = text.find("\302\240", at)) != std::string::npos;) text.replace(at, 2, " ");
   std::istringstream stream(text);
   return {std::istream_iterator<std::string>(stream), {}};
+}
+
+/// Tells one encoded text from another, so that a checkpoint resumes only its own run. The hash is FNV-1a.
+inline std::string described(const std::vector<std::vector<int>>& lines) {
+  std::uint32_t hash = 0x811c9dc5U;
+  const auto mix = [&](int token) { hash = (hash ^ static_cast<std::uint32_t>(token)) * 0x01000193U; };
+  for (const std::vector<int>& line : lines) {
+    std::ranges::for_each(line, mix);
+    mix(-1);
+  }
+  return std::to_string(lines.size()) + " lines with hash " + std::to_string(hash);
 }
 
 inline std::string ascii_lower(std::string text) {

@@ -1,3 +1,5 @@
+#include <set>
+
 #include "common/name_list.hpp"
 #include "support/files.hpp"
 #include "support/testing.hpp"
@@ -29,6 +31,10 @@ TEST_CASE("a text file as people save it reads like a clean one") {
   }
 }
 
+TEST_CASE("words end at spaces, tabs and no-break spaces") {
+  CHECK(example::words_of("à\302\240b\tc  d") == example::Words{"à", "b", "c", "d"});
+}
+
 TEST_CASE("text that does not fit gets a message with the line or the count") {
   check_mentions(error_of([] { names_in("ana\n\nanana\n"); }), {"names.txt, line 3", "5 characters", "limit is 4"});
   check_mentions(error_of([] { names_in("abc\ndef\n"); }), {"6 different symbols", "limit is 5"});
@@ -41,7 +47,20 @@ TEST_CASE("text that does not fit gets a message with the line or the count") {
   check_mentions(error_of([] { names_in("\n\n"); }), {"no text"});
   check_mentions(error_of([] { example::read_lines("/absent"); }), {"/absent", "No such file"});
   CHECK(names_in("ana\nanana\nabcd\nnz\n", true).skipped == 2);
+}
+
+TEST_CASE("sentences are paired by line number") {
   check_mentions(parallel_error("a\nb\nc\n", "a\nb\n"), {"has 3 lines", "has 2"});
   check_mentions(parallel_error("a\n\nc\nd\ne\n", "a\nb\nc\n\ne\n"), {"a, line 2", "blank"});
-  CHECK(parallel_error("a\n\nb\n", "\na\nb").empty());
+  check_mentions(parallel_error("a\n\nc\nd\n", "a\nb\nc\n\n"), {"a, line 2", "blank"});
+  check_mentions(parallel_error("a\nb\n\n", "\nb\nc\n"), {"b, line 1", "blank"});
+  check_mentions(parallel_error("a\nb\nc\n", "a\n\f\nc\n"), {"b, line 2", "blank"});
+  CHECK(parallel_error("\na\n\nb\n\n\n", "\357\273\277\r\na\r\n \r\nb").empty());
+}
+
+TEST_CASE("the description of a corpus tells other words, lines and orders apart") {
+  const std::vector<std::vector<example::Tokens>> corpora{{{1, 2}, {3}}, {{1}, {2, 3}}, {{3}, {1, 2}}, {{1, 2}, {4}}};
+  std::set<std::string> descriptions;
+  for (const auto& corpus : corpora) descriptions.insert(example::described(corpus));
+  CHECK(descriptions.size() == corpora.size());
 }
