@@ -35,7 +35,6 @@ struct Mask {
   CONSTGRAD_INLINE friend constexpr Mask operator&&(Mask a, Mask b) { return {a.raw && b.raw}; }
   CONSTGRAD_INLINE friend constexpr Mask operator||(Mask a, Mask b) { return {a.raw || b.raw}; }
   CONSTGRAD_INLINE friend constexpr Mask operator!(Mask a) { return {!a.raw}; }
-  CONSTGRAD_INLINE friend constexpr bool any(Mask a) { return Backend<T, Width>::any(a.raw); }
 };
 
 /// `Width` numbers. Literals of any type convert to it, so `0.5 * x` never computes in double by accident.
@@ -84,21 +83,54 @@ struct Pack {
   CONSTGRAD_INLINE friend constexpr Mask operator>=(Pack a, Pack b) { return {b.raw <= a.raw}; }
   CONSTGRAD_INLINE friend constexpr Mask operator==(Pack a, Pack b) { return {a.raw == b.raw}; }
   CONSTGRAD_INLINE friend constexpr Mask operator!=(Pack a, Pack b) { return !(a == b); }
-
-  /// a * b + c
-  CONSTGRAD_INLINE friend constexpr Pack fma(Pack a, Pack b, Pack c) { return Backend::fma(a.raw, b.raw, c.raw); }
-  /// The larger of two numbers; with a NaN, either.
-  CONSTGRAD_INLINE friend constexpr Pack larger(Pack a, Pack b) { return Backend::larger(a.raw, b.raw); }
-  CONSTGRAD_INLINE friend constexpr Pack square_root(Pack x) { return Backend::sqrt(x.raw); }
-  /// `x`, with the optimiser kept from rewriting arithmetic across it.
-  CONSTGRAD_INLINE friend constexpr Pack hidden(Pack x) { return Backend::hidden(x.raw); }
-  CONSTGRAD_INLINE friend constexpr Pack magnitude(Pack x) { return from_words(x.words() & Words(~sign_bit)); }
-  /// `x`, negated where `sign` is negative.
-  CONSTGRAD_INLINE friend constexpr Pack times_sign(Pack x, Pack sign) {
-    return from_words(x.words() ^ (sign.words() & Words(sign_bit)));
-  }
-  CONSTGRAD_INLINE friend constexpr Mask is_nan(Pack x) { return x != hidden(x); }
 };
+
+template <class T, std::size_t Width>
+CONSTGRAD_INLINE constexpr bool any(Mask<T, Width> mask) {
+  return Backend<T, Width>::any(mask.raw);
+}
+
+/// a * b + c
+template <class T, std::size_t Width>
+CONSTGRAD_INLINE constexpr Pack<T, Width> fma(Pack<T, Width> a, std::type_identity_t<Pack<T, Width>> b,
+                                              std::type_identity_t<Pack<T, Width>> c) {
+  return Backend<T, Width>::fma(a.raw, b.raw, c.raw);
+}
+
+/// The larger of two numbers; with a NaN, either.
+template <class T, std::size_t Width>
+CONSTGRAD_INLINE constexpr Pack<T, Width> larger(Pack<T, Width> a, std::type_identity_t<Pack<T, Width>> b) {
+  return Backend<T, Width>::larger(a.raw, b.raw);
+}
+
+template <class T, std::size_t Width>
+CONSTGRAD_INLINE constexpr Pack<T, Width> square_root(Pack<T, Width> x) {
+  return Backend<T, Width>::sqrt(x.raw);
+}
+
+/// `x`, with the optimiser kept from rewriting arithmetic across it.
+template <class T, std::size_t Width>
+CONSTGRAD_INLINE constexpr Pack<T, Width> hidden(Pack<T, Width> x) {
+  return Backend<T, Width>::hidden(x.raw);
+}
+
+template <class T, std::size_t Width>
+CONSTGRAD_INLINE constexpr Pack<T, Width> magnitude(Pack<T, Width> x) {
+  using Words = typename Pack<T, Width>::Words;
+  return Pack<T, Width>::from_words(x.words() & Words(~Pack<T, Width>::sign_bit));
+}
+
+/// `x`, negated where `sign` is negative.
+template <class T, std::size_t Width>
+CONSTGRAD_INLINE constexpr Pack<T, Width> times_sign(Pack<T, Width> x, std::type_identity_t<Pack<T, Width>> sign) {
+  using Words = typename Pack<T, Width>::Words;
+  return Pack<T, Width>::from_words(x.words() ^ (sign.words() & Words(Pack<T, Width>::sign_bit)));
+}
+
+template <class T, std::size_t Width>
+CONSTGRAD_INLINE constexpr Mask<T, Width> is_nan(Pack<T, Width> x) {
+  return x != hidden(x);
+}
 
 template <class T, std::size_t Width>
 CONSTGRAD_INLINE constexpr Pack<T, Width> select(Mask<T, Width> mask, std::type_identity_t<Pack<T, Width>> a,
@@ -148,3 +180,24 @@ CONSTGRAD_INLINE constexpr bool is_infinite(T x) {
 }
 
 }  // namespace constgrad::inline CONSTGRAD_TARGET::simd
+
+// Kernels and rules call the functions on packs by their plain names. These declarations end the search for such a name
+// inside the library, before it reaches a variable or class of the user's.
+namespace constgrad::inline CONSTGRAD_TARGET {
+
+// These two have overloads for traced values.
+using simd::fma, simd::select;
+
+namespace kernels {
+using simd::any, simd::hidden, simd::is_nan, simd::larger, simd::magnitude, simd::square_root, simd::times_sign;
+}  // namespace kernels
+
+namespace op {
+using simd::any, simd::hidden, simd::is_nan, simd::larger, simd::magnitude, simd::square_root, simd::times_sign;
+}  // namespace op
+
+namespace detail {
+using simd::any, simd::hidden, simd::is_nan, simd::larger, simd::magnitude, simd::square_root, simd::times_sign;
+}  // namespace detail
+
+}  // namespace constgrad::inline CONSTGRAD_TARGET

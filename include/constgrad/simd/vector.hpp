@@ -27,7 +27,7 @@ struct Architecture {
 inline constexpr std::size_t register_bytes = 64;
 template <>
 struct Architecture<32> {
-  using type = std::conditional_t<XSIMD_WITH_FMA3_AVX2, xsimd::fma3<xsimd::avx2>, xsimd::avx2>;
+  using type = xsimd::avx2;
 };
 #elif defined(__AVX__)
 inline constexpr std::size_t register_bytes = 32;
@@ -38,7 +38,7 @@ inline constexpr std::size_t register_bytes = 16;
 #if defined(__AVX__)
 template <>
 struct Architecture<16> {
-  using type = std::conditional_t<XSIMD_WITH_FMA3_SSE, xsimd::fma3<xsimd::sse4_2>, xsimd::sse4_2>;
+  using type = xsimd::sse4_2;
 };
 #endif
 
@@ -81,8 +81,19 @@ struct Backend {
     return x;
   }
   CONSTGRAD_INLINE static Numbers fma(Numbers a, Numbers b, Numbers c) {
+    // xsimd multiplies and then adds for some instruction sets that can fuse: AVX-512 in version 8, AVX-VNNI in 13.
+#if defined(__FMA__)
+    if constexpr (sizeof(Numbers) == 16 && sizeof(T) == 4) return _mm_fmadd_ps(a, b, c);
+    if constexpr (sizeof(Numbers) == 16 && sizeof(T) == 8) return _mm_fmadd_pd(a, b, c);
+    if constexpr (sizeof(Numbers) == 32 && sizeof(T) == 4) return _mm256_fmadd_ps(a, b, c);
+    if constexpr (sizeof(Numbers) == 32 && sizeof(T) == 8) return _mm256_fmadd_pd(a, b, c);
+#elif defined(__FMA4__)
+    if constexpr (sizeof(Numbers) == 16 && sizeof(T) == 4) return _mm_macc_ps(a, b, c);
+    if constexpr (sizeof(Numbers) == 16 && sizeof(T) == 8) return _mm_macc_pd(a, b, c);
+    if constexpr (sizeof(Numbers) == 32 && sizeof(T) == 4) return _mm256_macc_ps(a, b, c);
+    if constexpr (sizeof(Numbers) == 32 && sizeof(T) == 8) return _mm256_macc_pd(a, b, c);
+#endif
 #if defined(__AVX512F__)
-    // xsimd 8 has no fused instruction for AVX-512.
     if constexpr (sizeof(Numbers) == 64 && sizeof(T) == 4) return _mm512_fmadd_ps(a, b, c);
     if constexpr (sizeof(Numbers) == 64 && sizeof(T) == 8) return _mm512_fmadd_pd(a, b, c);
 #endif
