@@ -48,6 +48,16 @@ if(CONSTGRAD_MPI)
   target_link_libraries(ranks PRIVATE test_support constgrad::mpi)
   add_test(NAME parallel/ranks COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/parallel/mpirun $<TARGET_FILE:ranks>)
   set_tests_properties(parallel/ranks PROPERTIES TIMEOUT 120 PROCESSORS 2)
+
+  add_executable(mpi_lifetime parallel/mpi_lifetime.cpp)
+  target_compile_options(mpi_lifetime PRIVATE -O0)
+  target_link_libraries(mpi_lifetime PRIVATE constgrad::mpi constgrad_warnings)
+  foreach(story several_teams outlived_by_global started_by_user failing_calls one_rank_throws one_rank_exits)
+    add_test(NAME parallel/${story} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/parallel/mpirun $<TARGET_FILE:mpi_lifetime> ${story})
+    set_tests_properties(parallel/${story} PROPERTIES TIMEOUT 60 PROCESSORS 2)
+  endforeach()
+  # These end the job. To hang instead is the failure.
+  set_tests_properties(parallel/one_rank_throws parallel/one_rank_exits PROPERTIES PASS_REGULAR_EXPRESSION "rank 1 leaves")
 endif()
 
 if(CONSTGRAD_CUDA)
@@ -63,7 +73,8 @@ target_link_libraries(smoke PRIVATE constgrad::constgrad constgrad_warnings)
 add_test(NAME platforms/smoke COMMAND smoke)
 
 # .ci/ builds these with flags of their own. They stand here for editors and clang-tidy.
-add_library(built_elsewhere OBJECT EXCLUDE_FROM_ALL package/train.cpp platforms/mixed.cpp platforms/no_exceptions.cpp
+add_library(built_elsewhere OBJECT EXCLUDE_FROM_ALL package/train.cpp platforms/broad.cpp platforms/mixed.cpp
+                                                    platforms/mixed_exceptions.cpp platforms/no_exceptions.cpp
                                                     platforms/shared_model.cpp)
 target_compile_definitions(built_elsewhere PRIVATE SIDE=0)
 target_link_libraries(built_elsewhere PRIVATE constgrad::io constgrad::threads)

@@ -39,3 +39,12 @@
 #else
 #define CONSTGRAD_TARGET scalar
 #endif
+
+// Bad input throws in one build and traps in another, so the name also says whether there are exceptions.
+#if defined(__cpp_exceptions)
+#define CONSTGRAD_NAMESPACE CONSTGRAD_TARGET
+#else
+#define CONSTGRAD_PASTE(target, suffix) target##suffix
+#define CONSTGRAD_JOIN(target, suffix) CONSTGRAD_PASTE(target, suffix)
+#define CONSTGRAD_NAMESPACE CONSTGRAD_JOIN(CONSTGRAD_TARGET, _no_exceptions)
+#endif
