@@ -6,6 +6,7 @@
 
 #include "constgrad/expr/apply.hpp"
 #include "constgrad/kernels/sigmoidal.hpp"
+#include "constgrad/ops/elementary.hpp"
 
 namespace constgrad::inline CONSTGRAD_TARGET {
 namespace op {
@@ -41,12 +42,12 @@ struct LeakyReLU {
   static constexpr auto slope(Wrt<1>, auto x, auto /*leak*/, auto /*y*/) { return select(x > 0, 0, x); }
 };
 
-/// x above zero, and exp(x) - 1 below.
+/// x above zero, and exp(x) - 1 below. The slope there is exp(x), since y + 1 loses its digits as y nears -1.
 struct ELU {
   static constexpr std::string_view name = "elu";
-  static constexpr OpTraits traits{.reads_operands = false};
+  static constexpr OpTraits traits{.reads_result = false};
   static constexpr auto value(auto x) { return select(x <= 0, kernels::expm1_of_negative(select(x <= 0, x, 0)), x); }
-  static constexpr auto slope(auto /*x*/, auto y) { return select(y > 0, 1, y + 1); }
+  static constexpr auto slope(auto x, auto /*y*/) { return apply<Exp>(select(x > 0, 0, x)); }
 };
 
 /// exp(-x^2 / 2)
