@@ -6,7 +6,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import porting_modules
+import porting_tensors
+import porting_training
 import torch
+from porting_record import Record
 from safetensors.torch import save_file, save_model
 from torch import Tensor, nn
 from torch.nn import functional
@@ -147,6 +151,16 @@ def save_real_files(folder: Path) -> None:
     save_model(model, str(folder / "tied.safetensors"))
 
 
+def save_porting_rows(folder: Path) -> None:
+    record = Record()
+    torch.set_default_dtype(torch.double)
+    for table in (porting_tensors, porting_modules, porting_training):
+        torch.manual_seed(0)
+        table.run(record)
+    torch.set_default_dtype(torch.float)
+    (folder / "porting.txt").write_text("\n".join(record.lines) + "\n")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -158,6 +172,7 @@ def main() -> None:
         save_file(tensors, folder / f"{make.__name__}.safetensors")
     torch.manual_seed(0)
     save_real_files(folder)
+    save_porting_rows(folder)
 
 
 if __name__ == "__main__":
