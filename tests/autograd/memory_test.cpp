@@ -1,25 +1,11 @@
-#include <pthread.h>
-
-#include <functional>
+#include <constgrad/parallel/threads.hpp>
+#include <constgrad/train/fit.hpp>
+#include <constgrad/train/predict.hpp>
 #include <memory>
 
 #include "support/allocations.hpp"
+#include "support/stack.hpp"
 #include "support/testing.hpp"
-
-namespace {
-
-void run_on_stack(std::size_t bytes, std::function<void()> action) {
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, bytes);
-  pthread_t thread{};
-  const auto call = [](void* function) -> void* { return (*static_cast<std::function<void()>*>(function))(), nullptr; };
-  REQUIRE(pthread_create(&thread, &attributes, call, &action) == 0);
-  pthread_join(thread, nullptr);
-  pthread_attr_destroy(&attributes);
-}
-
-}  // namespace
 
 TEST_CASE("forward, backward and steps allocate nothing") {
   auto net = initialized<cg::MLP<784, 16, 16, 10>>();
@@ -39,13 +25,13 @@ TEST_CASE("forward, backward and steps allocate nothing") {
   CHECK(last < first);
 }
 
-TEST_CASE("a model of 12 MB trains on a stack of 512 KB") {
+TEST_CASE("a model of 12 MB trains on a short stack") {
   using Net = cg::MLP<1024, 2048, 512>;
   using X = cg::Tensor<float, 2, 1024>;
   using Y = cg::Tensor<float, 2, 512>;
   float before = 0;
   float after = 0;
-  run_on_stack(512 << 10, [&] {
+  run_on_stack(short_stack, [&] {
     const auto net = std::make_unique<Net>();
     const auto gradient = std::make_unique<Net>();
     const auto optimizer = std::make_unique<cg::SGD<Net>>(*net, cg::SGDOptions<float>{.learning_rate = 0.1F});
@@ -58,4 +44,90 @@ TEST_CASE("a model of 12 MB trains on a stack of 512 KB") {
     after = cg::mse((*net)(*workspace, x), Y{});
   });
   CHECK(after < 0.9F * before);
+}
+
+TEST_CASE("predict, fit, a team and measure run on a short stack at any size") {
+  using Net = cg::MLP<2, 2048, 2>;
+  const std::vector<float> x(2 * 40'000, 1);
+  const auto few = cg::rows<2>(std::span(x).first(2 * 600));
+  const auto net = std::make_unique<Net>();
+  cg::initialize(*net, 1);
+  std::vector<float> y;
+  std::vector<float> again(2 * 600);
+  const auto workspace = std::make_unique<cg::InferenceWorkspace<Net, cg::Shape<64, 2>>>();
+  cg::Linear<2, 2> small;
+  const auto wide = std::make_unique<cg::Standardize<40'000>>();
+
+  run_on_stack(short_stack, [&] {
+    cg::Threads team(2);
+    y = cg::predict(team, *net, few);
+    cg::SGD optimizer{small, {.learning_rate = 0.1F}};
+    cg::fit<30'000>(team, squared_error, small, optimizer, cg::Dataset{cg::rows<2>(x), cg::rows<2>(x)},
+                    {.epochs = 1, .progress = nullptr});
+    wide->measure(x);
+  });
+  CHECK(allocations_in([&] { cg::predict(*workspace, *net, few, again); }) == 0);
+  CHECK(gap(y, again) < 1e-5);
+  CHECK(small.bias(0) > 0);
+  CHECK(wide->mean(39'999) == 1);
+}
+
+TEST_CASE("long attention, a wide scan and a large vocabulary keep their memory off the stack") {
+  constexpr auto attended = [](auto x) { return cg::sum(cg::attention(cg::slice<0, 0, 16>(x), x, x)); };
+  constexpr auto scanned = [](auto x) {
+    return cg::sum(cg::scan<2>([](auto s) { return cg::sin(s) * cg::cos(s); }, x));
+  };
+  using X = cg::Tensor<float, 20'000, 2>;
+  const auto x = std::make_unique<X>();
+  const auto gradient = std::make_unique<X>();
+  const auto for_attention = std::make_unique<cg::TrainingWorkspace<decltype(attended), X>>();
+  const auto for_scan = std::make_unique<cg::TrainingWorkspace<decltype(scanned), X>>();
+  float by_attention = 0;
+  int token = 0;
+
+  run_on_stack(short_stack, [&] {
+    cg::value_and_grad(*for_attention, *gradient, attended, *x);
+    by_attention = cg::sum(*gradient);
+    cg::value_and_grad(*for_scan, *gradient, scanned, *x);
+    (*x)[12'345] = 1;
+    cg::Random random{1};
+    token = cg::sample(*x, {.top_k = 1}, random);
+  });
+  CHECK(gap(by_attention, 32) < 1e-4);
+  CHECK(cg::mean(*gradient) == 2);
+  CHECK(token == 12'345);
+}
+
+TEST_CASE("a call without a workspace takes the stated bytes of stack") {
+  using Net = cg::MLP<32, 256, 256, 4>;
+  using X = cg::Tensor<float, 128, 32>;
+  using Y = cg::Tensor<float, 128, 4>;
+  const auto net = std::make_unique<Net>();
+  const auto optimizer = std::make_unique<cg::SGD<Net>>();
+  const auto x = std::make_unique<X>();
+  const Y y;
+  const auto check = [](std::size_t stated, const std::function<void()>& call) {
+    const std::size_t used = stack_used_by(call);
+    INFO("stated " << stated << ", used " << used);
+    CHECK(used + 4096 > stated);
+    CHECK(used < stated + (std::size_t{48} * 1024));
+  };
+  check(cg::inference_workspace_bytes<Net, X>, [&] { net->layer<4>().bias(0) = (*net)(*x)[0]; });
+  check(cg::training_workspace_bytes<decltype(squared_error), Net, X, Y>,
+        [&] { cg::train_step(squared_error, *net, *optimizer, *x, y); });
+}
+
+TEST_CASE("each call that may outgrow the stack has a form with a workspace") {
+  constexpr auto f = [](auto a, auto b) { return cg::sum(cg::sin(a) * b); };
+  const auto a = random_tensor<double, 3>(1);
+  cg::Workspace<double, 1000> workspace;
+  cg::Tensor<double, 3> by_a;
+  double by_b = 0;
+  const double value = cg::value_and_grad<1, 0>(workspace, std::tie(by_b, by_a), f, a, 2.0);
+  CHECK(std::tuple{value, by_a, by_b} == cg::value_and_grad<0, 1>(f, a, 2.0));
+
+  const auto net = initialized<cg::Linear<3, 3, double>>();
+  cg::Linear<3, 3, double> product;
+  cg::hvp(workspace, product, squared_error, net, net, a, a);
+  CHECK(numbers_of(product) == numbers_of(cg::hvp(squared_error, net, net, a, a)));
 }

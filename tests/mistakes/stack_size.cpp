@@ -1,5 +1,6 @@
 // expect: too many bytes of stack
-// expect: limit<2097152>
+// expect: limit<1048576>
+// expect: Workspace<float,
 #include <constgrad/constgrad.hpp>
 
 namespace stack_size {

@@ -168,3 +168,41 @@ TEST_CASE("frozen arrays, layers without a bias, and fixed batch statistics") {
         1e-15);
   STATIC_REQUIRE(cg::parameter_count<cg::GPT<3, 2, 4, 1, 1, cg::PreNorm>> > 0);
 }
+
+namespace {
+
+struct Gained : cg::Module<Gained> {
+  BOOST_HANA_DEFINE_STRUCT(Gained, (cg::Parameter<float, 2, 2>, weight), (cg::Parameter<float, 2>, gain),
+                           (cg::Parameter<float, 2>, bias), (cg::Parameter<float, 2, 2>, mixing));
+  constexpr void reset_parameters(auto& initializer) {
+    initializer.fill(gain, 1);
+    initializer.fill(bias, 0);
+    mixing(0, 0) = mixing(1, 1) = 1;
+  }
+};
+
+struct Renamed : cg::Linear<2, 2> {};
+
+}  // namespace
+
+TEST_CASE("parameters that reset_parameters leaves out are drawn") {
+  constexpr auto own = initialized<Gained>();
+  CHECK(numbers_of(own) == numbers_of(initialized<Gained>()));
+  CHECK(own.weight.tensor() == initialized<cg::LinearNoBias<2, 2>>().weight.tensor());
+  CHECK(own.gain.tensor() == cg::Tensor<float, 2>{1, 1});
+  CHECK(own.bias.tensor() == cg::Tensor<float, 2>{});
+  CHECK(own.mixing.tensor() == cg::Tensor<float, 2, 2>{{1, 0}, {0, 1}});
+}
+
+TEST_CASE("a derived module without a forward of its own is its base") {
+  const cg::Tensor<float, 2> x{1, 2};
+  CHECK(initialized<cg::Sequential<Renamed>>()(x) == initialized<cg::Linear<2, 2>>()(x));
+}
+
+TEST_CASE("FixedBatchNorm normalises the channels, also when there are as many steps") {
+  auto norm = initialized<cg::FixedBatchNorm<2>>();
+  norm.running_mean = {10, 20};
+  CHECK(gap(norm(cg::Tensor<float, 1, 2, 2>{{{{11, 12}, {23, 24}}}}), std::vector{1, 2, 3, 4}) < 1e-4);
+  CHECK(gap(norm(cg::Tensor<float, 2>{11, 23}), std::vector{1, 3}) < 1e-4);
+  STATIC_REQUIRE(!cg::accepts<decltype(norm), cg::Shape<1, 3, 2>>);
+}

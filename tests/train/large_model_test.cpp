@@ -1,31 +1,15 @@
 // Runs and files of a model that is larger than a thread's stack, and that a team splits.
-#include <pthread.h>
-
 #include <constgrad/io/export_header.hpp>
 #include <constgrad/parallel/threads.hpp>
 #include <constgrad/train/fit.hpp>
 
 #include "support/files.hpp"
+#include "support/stack.hpp"
 #include "support/testing.hpp"
 
 namespace {
 
 using Net = cg::MLP<64, 256, 64>::with<cg::Tanh>::as<double>;
-
-/// The message of what `action` throws on a thread with 88 KiB of stack, which leaves a caller 40 of 128.
-std::string on_short_stack(auto action) {
-  std::string message;
-  auto run = [&] { message = error_of(action); };
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, std::size_t{88} * 1024);
-  pthread_t thread{};
-  const auto start = [](void* job) -> void* { return (*static_cast<decltype(run)*>(job))(), nullptr; };
-  REQUIRE(pthread_create(&thread, &attributes, start, &run) == 0);
-  pthread_join(thread, nullptr);
-  pthread_attr_destroy(&attributes);
-  return message;
-}
 
 struct Run {
   std::unique_ptr<Net> net = std::make_unique<Net>();
@@ -52,15 +36,15 @@ TEST_CASE("fit, resuming, save, load and export run on a short stack") {
   Run run;
   const auto loaded = std::make_unique<Net>();
   cg::Alone alone;
-  CHECK(on_short_stack([&] {
-          run.fit(alone, 1, folder / "run");
-          run.fit(alone, 2, folder / "run");
-          cg::save(*run.net, folder / "net");
-          cg::export_header(*run.net, folder / "net.hpp", "net");
-          cg::Random random;
-          cg::load_checkpoint(*loaded, *run.optimizer, random, folder / "run");
-          cg::load(*loaded, folder / "net");
-        }).empty());
+  run_on_stack(short_stack, [&] {
+    run.fit(alone, 1, folder / "run");
+    run.fit(alone, 2, folder / "run");
+    cg::save(*run.net, folder / "net");
+    cg::export_header(*run.net, folder / "net.hpp", "net");
+    cg::Random random;
+    cg::load_checkpoint(*loaded, *run.optimizer, random, folder / "run");
+    cg::load(*loaded, folder / "net");
+  });
   CHECK(numbers_of(*loaded) == numbers_of(*run.net));
 }
 

@@ -13,7 +13,7 @@
 #include "constgrad/autograd/jacobian.hpp"
 #include "constgrad/autograd/linearized.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace detail {
 
 template <class F>
@@ -103,4 +103,12 @@ constexpr M hvp(Loss /*loss*/, const M& model, const M& v, const Argument auto&.
   return std::get<1>(value_and_grad(detail::without_captures<Loss, detail::Tangent<Loss>>(), model, v, others...));
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+/// The same into `product`, with the workspace that the other form's error names when it does not fit the stack.
+template <AnyWorkspace W, Function Loss, Model M>
+constexpr void hvp(W& workspace, M& product, Loss /*loss*/, const M& model, const M& v,
+                   const Argument auto&... others) {
+  constgrad::value_and_grad(workspace, product, detail::without_captures<Loss, detail::Tangent<Loss>>(), model, v,
+                            others...);
+}
+
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -6,7 +6,7 @@
 
 #include "constgrad/expr/trace.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::detail {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
 template <class... X>
 constexpr auto input_leaves(List<X...> parts);
@@ -93,6 +93,10 @@ struct InnerCall {
     (list_sources(as_inner<T>(x, first_tape(x...)), next), ...);
     for (const Source& source : sources) tape = tape != nullptr ? tape : source.tape;
     if (tape == nullptr) this_operation_needs_an_operand_that_depends_on_an_argument();
+    // The inner trace has checked its own use of masks. Its dropout counts as the caller's.
+    if constexpr ((requires { X::is_causal; } || ...)) tape->note_read(Watch::causal);
+    tape->size.keyed_dropouts += Trace::size.keyed_dropouts;
+    tape->size.keyless_dropouts += Trace::size.keyless_dropouts;
   }
 };
 
@@ -108,4 +112,4 @@ constexpr auto value_on(Tape* tape, Source source) {
   return Expr<L>(Expr<L>(source).placed_on(*tape));
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::detail
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::detail

@@ -13,7 +13,7 @@
 #include "constgrad/expr/trace.hpp"
 #include "constgrad/expr/traversal.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::detail {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
 /// Writes the addresses of an argument's tensors, or of its gradient's.
 template <class X, class Pointer>
@@ -131,4 +131,4 @@ constexpr std::size_t first_input() {
   return first;
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::detail
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::detail

@@ -1,6 +1,7 @@
 // Gradients of scalar functions.
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <tuple>
@@ -14,7 +15,7 @@
 #include "constgrad/core/compiler.hpp"
 #include "constgrad/expr/trace.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace detail {
 
 /// The gradient of a model is a model, of a number a number, and of a tensor or view a tensor.
@@ -62,17 +63,32 @@ CONSTGRAD_INLINE constexpr T differentiate(T* workspace, std::tuple<Gradients&..
   return value;
 }
 
-template <bool Accumulate, class W, class G, class F, class First, class... Rest>
-CONSTGRAD_INLINE constexpr auto differentiate_into(W& workspace, G& gradient, const First& first, const Rest&... rest) {
-  using Trace = LossOf<F, First, Rest...>;
+/// Whether these are positions of different arguments.
+template <std::size_t Count, std::size_t... Index>
+concept Distinct = ((Index < Count) && ...) && std::popcount(bits_at<Index...>) == sizeof...(Index);
+
+template <class F, bool Accumulate, std::size_t... Index, class W, class... G, class... X>
+CONSTGRAD_INLINE constexpr auto differentiate_into([[maybe_unused]] W& workspace,
+                                                   [[maybe_unused]] std::tuple<G&...> gradients,
+                                                   [[maybe_unused]] const X&... x) {
+  using Trace = decltype(detail::checked_loss<TraceOf<F, X...>, GradientAt<Index, X...>...>());
   if constexpr (!Valid<Trace>) {
     return Invalid{};
-  } else if constexpr (!std::is_same_v<Placeholder<G>, Placeholder<First>>) {
-    return reject<mistake::OtherModel<expected_type<First>, given_type<G>>>();
-  } else if constexpr (!has_room<W, typename Trace::Number, WorkspaceFor<Trace, GradientsOf<Accumulate, 0>>::size>) {
+  } else if constexpr (!std::is_same_v<List<Placeholder<G>...>, List<Placeholder<GradientAt<Index, X...>>...>>) {
+    return constgrad::reject<mistake::OtherModel<expected_type<GradientAt<Index, X...>>..., given_type<G>...>>();
+  } else if constexpr (!has_room<W, typename Trace::Number,
+                                 WorkspaceFor<Trace, GradientsOf<Accumulate, Index...>>::size>) {
     return Invalid{};
   } else {
-    return differentiate<Trace, Accumulate, 0>(workspace.data(), std::tie(gradient), first, rest...);
+    const auto is_read = [&](const auto& gradient) { return (detail::share_memory(gradient, x) || ...); };
+    std::apply(
+        [&](const G&... gradient) {
+          detail::check_apart(gradient...);
+          if ((is_read(gradient) || ...))
+            detail::reject_input("constgrad: a gradient shares memory with an argument, which backward still reads");
+        },
+        gradients);
+    return detail::differentiate<Trace, Accumulate, Index...>(workspace.data(), gradients, x...);
   }
 }
 
@@ -80,7 +96,7 @@ CONSTGRAD_INLINE constexpr auto differentiate_into(W& workspace, G& gradient, co
 
 /// `{value, gradients...}` as a tuple, for the arguments at the given positions; by default the first.
 template <std::size_t First = 0, std::size_t... Others, Function F, Argument... X>
-  requires(First < sizeof...(X) && ((Others < sizeof...(X) && Others != First) && ...))
+  requires detail::Distinct<sizeof...(X), First, Others...>
 CONSTGRAD_FLATTEN constexpr auto value_and_grad(F /*f*/, const X&... arguments) {
   using Trace = decltype(detail::checked_loss<detail::TraceOf<F, X...>, detail::GradientAt<First, X...>,
                                               detail::GradientAt<Others, X...>...>());
@@ -89,7 +105,7 @@ CONSTGRAD_FLATTEN constexpr auto value_and_grad(F /*f*/, const X&... arguments) 
       std::tuple<typename Workspace::value_type, detail::GradientAt<First, X...>, detail::GradientAt<Others, X...>...>;
   Result result{};
   if constexpr (detail::Valid<Trace>) {
-    if constexpr (detail::fits_stack<sizeof(Workspace) + sizeof(Result)>) {
+    if constexpr (detail::fits_stack<Workspace, sizeof(Result)>) {
       Workspace workspace;
       std::apply(
           [&](auto& value, auto&... gradients) {
@@ -105,19 +121,27 @@ CONSTGRAD_FLATTEN constexpr auto value_and_grad(F /*f*/, const X&... arguments) 
 /// Returns the value, and overwrites `gradient` with that of the first argument. Nothing large touches the stack.
 template <AnyWorkspace W, Argument G, Function F, Argument... X>
 CONSTGRAD_FLATTEN constexpr auto value_and_grad(W& workspace, G& gradient, F /*f*/, const X&... arguments) {
-  return detail::differentiate_into<false, W, G, F>(workspace, gradient, arguments...);
+  return detail::differentiate_into<F, false, 0>(workspace, std::tie(gradient), arguments...);
+}
+
+/// The same for the arguments at the given positions, with their gradients in `std::tie(gradients...)`.
+template <std::size_t First = 0, std::size_t... Others, AnyWorkspace W, Argument... G, Function F, Argument... X>
+  requires detail::Distinct<sizeof...(X), First, Others...>
+CONSTGRAD_FLATTEN constexpr auto value_and_grad(W& workspace, std::tuple<G&...> gradients, F /*f*/,
+                                                const X&... arguments) {
+  return detail::differentiate_into<F, false, First, Others...>(workspace, gradients, arguments...);
 }
 
 /// Returns the value, and adds the gradient of the first argument to `gradient`.
 template <AnyWorkspace W, Argument G, Function F, Argument... X>
 CONSTGRAD_FLATTEN constexpr auto accumulate_grad(W& workspace, G& gradient, F /*f*/, const X&... arguments) {
-  return detail::differentiate_into<true, W, G, F>(workspace, gradient, arguments...);
+  return detail::differentiate_into<F, true, 0>(workspace, std::tie(gradient), arguments...);
 }
 
 template <Argument G, Function F, Argument First, Argument... X>
 CONSTGRAD_FLATTEN constexpr auto accumulate_grad(G& gradient, F f, const First& first, const X&... arguments) {
   using Workspace = detail::WorkspaceFor<detail::LossOf<F, First, X...>, detail::GradientsOf<true, 0>>;
-  if constexpr (detail::fits_stack<sizeof(Workspace)>) {
+  if constexpr (detail::fits_stack<Workspace>) {
     Workspace workspace;
     return accumulate_grad(workspace, gradient, f, first, arguments...);
   } else {
@@ -133,4 +157,4 @@ constexpr void zero_grad(M& gradient) {
   });
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -18,7 +18,7 @@
 #include "constgrad/autograd/gradient.hpp"
 #include "constgrad/core/random.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 /// The worst disagreement that `check_gradient` found.
 struct GradientCheck {
@@ -141,4 +141,4 @@ GradientCheck check_gradient(F /*f*/, const X&... arguments) {
   }
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

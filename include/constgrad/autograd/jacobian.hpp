@@ -9,7 +9,7 @@
 #include "constgrad/autograd/linearized.hpp"
 #include "constgrad/autograd/scan.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::detail {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
 /// What the steps between a function's first argument and its result allow.
 struct StepKinds {
@@ -104,4 +104,4 @@ struct JacobianOf {
   }
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::detail
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::detail

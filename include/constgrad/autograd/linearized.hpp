@@ -11,7 +11,7 @@
 #include "constgrad/autograd/scan.hpp"
 #include "constgrad/ops/embedding.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::detail {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
 /// A function recorded onto the current tape, ready for products with its Jacobian.
 template <class F, class X, class... Others>
@@ -131,4 +131,4 @@ struct SlopeOf {
   }
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::detail
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::detail

@@ -1,6 +1,7 @@
 // Unrolls a planned tape into direct calls of its kernels.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <utility>
@@ -11,7 +12,7 @@
 #include "constgrad/expr/plan.hpp"
 #include "constgrad/kernels/loops.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::detail {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
 // Outlined kernels depend on the tree alone, so equal layers share their code.
 template <class Tree, class... Pointers>
@@ -38,6 +39,13 @@ class Program {
  public:
   static constexpr auto plan =
       Planner<Trace::size>(Trace::tape, Asked::request, kernels::divide_up(cache_line, sizeof(T))).plan();
+  /// The kernels share one region of scratch memory, after the tensors.
+  static constexpr std::size_t scratch_start = round_up(plan.tensors_size, kernels::divide_up(cache_line, sizeof(T)));
+
+  static constexpr std::size_t workspace_size() {
+    constexpr std::size_t scratch = most_scratch(std::make_index_sequence<plan.scratching_count>{});
+    return scratch == 0 ? plan.tensors_size : scratch_start + scratch;
+  }
 
   /// Computes the result and the requested gradients.
   /// Backward starts from `seed`, the gradient of the result, and is left out if `goes_back()` is false after forward.
@@ -56,6 +64,15 @@ class Program {
  private:
   static constexpr auto constants = converted<T>(Trace::tape.constants);
 
+  template <std::size_t Index>
+  using KernelAt = Kernel<TreeOf<Trace::tape.steps[Index].kernel>>;
+
+  template <std::size_t... N>
+  static constexpr std::size_t most_scratch(std::index_sequence<N...> /*positions*/) {
+    return std::max({std::size_t{0}, KernelAt<plan.scratching[N]>::template scratch_size<0>()...,
+                     KernelAt<plan.scratching[N]>::template scratch_size<plan.writes[plan.scratching[N]].wanted>()...});
+  }
+
   /// A small kernel of a short program is inlined, so that its tensors stay in registers.
   template <class Tree, class... Leaves>
   static constexpr bool is_inlined(List<Leaves...> /*leaves*/) {
@@ -72,21 +89,23 @@ class Program {
     constexpr bool inlined = is_inlined<Tree>(typename Tree::Leaves{});
     constexpr std::size_t operands[]{Trace::tape.operands[at.first_operand + K]...};
     T* const y = frame.template writable<plan.value[at.result]>();
-    T* const saved = frame.template writable<plan.saved[Index]>();
+    constexpr bool borrows = at.kernel->scratches && workspace_size() > scratch_start;
+    const Room<T> room{frame.template writable<plan.saved[Index]>(),
+                       borrows ? frame.workspace + scratch_start : nullptr};
     if constexpr (Backward) {
       const T* const dy = frame.template readable<plan.gradient[at.result]>();
       const std::array dx{frame.template writable<plan.gradient[operands[K]]>()...};
       if constexpr (inlined) {
-        Kernel<Tree>::template backward<plan.writes[Index]>(dy, y, saved, dx,
+        Kernel<Tree>::template backward<plan.writes[Index]>(dy, y, room, dx,
                                                             frame.template readable<plan.value[operands[K]]>()...);
       } else {
-        outlined_backward<Tree, plan.writes[Index]>(dy, y, saved, dx,
+        outlined_backward<Tree, plan.writes[Index]>(dy, y, room, dx,
                                                     frame.template readable<plan.value[operands[K]]>()...);
       }
     } else if constexpr (inlined) {
-      Kernel<Tree>::forward(y, saved, frame.template readable<plan.value[operands[K]]>()...);
+      Kernel<Tree>::forward(y, room, frame.template readable<plan.value[operands[K]]>()...);
     } else {
-      outlined_forward<Tree>(y, saved, frame.template readable<plan.value[operands[K]]>()...);
+      outlined_forward<Tree>(y, room, frame.template readable<plan.value[operands[K]]>()...);
     }
   }
 
@@ -138,4 +157,4 @@ class Program {
   }
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::detail
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::detail

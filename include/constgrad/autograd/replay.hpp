@@ -16,7 +16,7 @@
 #include "constgrad/ops/piecewise.hpp"
 #include "constgrad/ops/reduction.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::detail {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
 /// `Rule`, on values.
 template <class Tree, class = void>
@@ -65,7 +65,9 @@ constexpr auto checked_plain() {
   }
 }
 
-constexpr bool is_zero(const Source& source) { return source.tape == nullptr && source.literal == 0; }
+constexpr bool is_zero(const Source& source) {
+  return source.tape == nullptr && source.literal == 0 && source.patch_count == 0;
+}
 
 /// Adds a term to a sum that starts as a literal zero.
 template <class L>
@@ -294,4 +296,4 @@ struct PlainGradient {
   }
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::detail
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::detail

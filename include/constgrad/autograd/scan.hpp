@@ -14,7 +14,7 @@
 #include "constgrad/kernels/copy.hpp"
 #include "constgrad/ops/slice.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace op {
 
 /// The operands are the first state, the inputs [Steps, ...], and the body's other inputs. The result is the state
@@ -22,7 +22,7 @@ namespace op {
 template <class Trace>
 struct Scan {
   static constexpr std::string_view name = "scan";
-  static constexpr OpTraits traits{.takes_key = true};
+  static constexpr OpTraits traits{.takes_key = true, .scratches = true};
 
   template <class State, class Inputs>
   static constexpr detail::Spliced<State, 0, 0, Inputs::extent(0)> shape(State /*first*/, Inputs /*inputs*/,
@@ -32,6 +32,15 @@ struct Scan {
   template <class Inputs>
   static constexpr std::size_t multiply_adds(auto /*first*/, Inputs /*inputs*/, auto... /*others*/) {
     return Inputs::extent(0) * detail::Program<Trace>::plan.multiply_adds;
+  }
+  /// The body's workspace and, for backward, a state and two of its gradients.
+  template <detail::OperandSet Wanted, class State>
+  static constexpr std::size_t scratch(State /*first*/, auto... /*others*/) {
+    if constexpr (Wanted == 0) {
+      return detail::subprogram_size<Trace, 0>;
+    } else {
+      return detail::subprogram_size < Trace, Wanted | 1U > +(3 * State::size);
+    }
   }
 
   /// Unrolled, so forward-mode and higher derivatives reach only as far as the limit on a graph's size.
@@ -46,25 +55,26 @@ struct Scan {
   }
 
   template <class Y, class State, class Inputs>
-  static constexpr void forward(Y y, State first, Inputs inputs, auto... others) {
+  static constexpr void forward(Y y, auto* scratch, State first, Inputs inputs, auto... others) {
     using T = typename Y::value_type;
     constexpr std::size_t steps = Inputs::Shape::extent(0);
     for (std::size_t t = 0; t < steps; ++t) {
       const T* const state = t == 0 ? first.data() : &y[(t - 1) * State::size()];
-      detail::run_subprogram<Trace, 0, T>(&y[t * State::size()], nullptr, {}, state,
+      detail::run_subprogram<Trace, 0, T>(scratch, &y[t * State::size()], nullptr, {}, state,
                                           &inputs[t * (Inputs::size() / steps)], others.data()...);
     }
   }
 
   /// `both` is the operands, then their sinks.
   template <class... Both>
-  static constexpr void backward(auto dy, auto y, Both... both) {
-    sweep(dy, y, std::tuple{both...}, std::make_index_sequence<(sizeof...(Both) / 2) - 2>{});
+  static constexpr void backward(auto dy, auto y, auto* scratch, Both... both) {
+    sweep(dy, y, scratch, std::tuple{both...}, std::make_index_sequence<(sizeof...(Both) / 2) - 2>{});
   }
 
  private:
   template <class Y, class All, std::size_t... K>
-  CONSTGRAD_INLINE static constexpr void sweep(Y dy, Y y, All all, std::index_sequence<K...> /*others*/) {
+  CONSTGRAD_INLINE static constexpr void sweep(Y dy, Y y, auto* scratch, All all,
+                                               std::index_sequence<K...> /*others*/) {
     using T = typename Y::value_type;
     constexpr std::size_t sinks = sizeof...(K) + 2;
     constexpr std::size_t steps = Y::Shape::extent(0);
@@ -73,18 +83,20 @@ struct Scan {
     constexpr bool inputs_wanted = std::tuple_element_t<sinks + 1, All>::wanted;
     constexpr auto wanted = ((inputs_wanted ? 3U : 1U) | ... |
                              (detail::OperandSet{std::tuple_element_t<sinks + 2 + K, All>::wanted} << (2 + K)));
-    Tensor<T, size> later(view<size>(&dy[(steps - 1) * size]));  // The gradient of the state after step t.
+    constexpr kernels::Block state{1, size};
+    T* const result = scratch + detail::subprogram_size<Trace, wanted>;
+    T* const earlier = result + size;  // The gradients of the state before step t, and after it.
+    T* const later = earlier + size;
+    kernels::copy<T, state>(later, &dy[(steps - 1) * size]);
     for (std::size_t t = steps; t-- > 0;) {
-      Tensor<T, size> earlier;
-      Tensor<T, size> result{detail::Uninitialized{}};
-      if (t > 0) kernels::copy<T, kernels::Block{1, size}>(earlier.data(), &dy[(t - 1) * size]);
+      t > 0 ? kernels::copy<T, state>(earlier, &dy[(t - 1) * size]) : kernels::fill<size>(earlier, T{0});
       detail::run_subprogram<Trace, wanted, T>(
-          result.data(), later.data(),
-          {earlier.data(), inputs_wanted ? std::get<sinks + 1>(all).data() + (t * input_size) : nullptr,
+          scratch, result, later,
+          {earlier, inputs_wanted ? std::get<sinks + 1>(all).data() + (t * input_size) : nullptr,
            std::get<sinks + 2 + K>(all).data()...},
           t == 0 ? std::get<0>(all).data() : &y[(t - 1) * size], &std::get<1>(all)[t * input_size],
           std::get<2 + K>(all).data()...);
-      later = earlier;
+      kernels::copy<T, state>(later, earlier);
     }
     kernels::for_each_pack<T, size>(
         [&](auto lanes, std::size_t i) { std::get<sinks>(all).add(lanes, i, lanes.load(&later[i])); });
@@ -123,6 +135,11 @@ struct ScanOf {
         return Invalid{};
       } else if constexpr (Trace::returns_tuple || !std::is_same_v<typename Trace::Shape, ShapeOf<State>>) {
         return reject<StateMistake<ShapeOf<State>, typename Trace::Shape>, State, Inputs>();
+      } else if constexpr (!Real<typename Call::template Placeholder<State>::value_type>) {
+        // The states are real numbers, and the gradient flows through them, even if the first is an integer.
+        return (*this)(
+            constgrad::cast<typename Trace::Number>(as_inner<typename Call::T>(state, first_tape(inputs, others...))),
+            inputs, others...);
       } else if constexpr (length(typename Call::Leaves{}) > 64) {
         return reject<mistake::ScanOperands<limit<64>, given<length(typename Call::Leaves{})>>, State, Inputs>();
       } else {
@@ -178,4 +195,4 @@ constexpr auto scan(Body /*body*/, const Operand auto& state, const auto&... oth
   return detail::call(detail::without_captures<Body, detail::RepeatOf<Body, Steps>>(), state, others...);
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -8,20 +8,18 @@
 #include "constgrad/autograd/frame.hpp"
 #include "constgrad/autograd/program.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::detail {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
-/// Runs `Trace` on one pointer for each of its inputs, and adds to the gradients of the `Wanted` ones. Its intermediate
-/// results are on the stack.
+/// The numbers that `run_subprogram` needs for its intermediate results.
+template <class Trace, OperandSet Wanted>
+inline constexpr std::size_t subprogram_size = Program<Trace, AddToInputs<Wanted>>::workspace_size();
+
+/// Runs `Trace` on one pointer for each of its inputs, and adds to the gradients of the `Wanted` ones.
 template <class Trace, OperandSet Wanted = 0, class T, class... Sources>
-CONSTGRAD_FLATTEN constexpr void run_subprogram(T* result, const T* seed, std::array<T*, sizeof...(Sources)> gradients,
-                                                const Sources*... x) {
-  using Workspace = WorkspaceFor<Trace, AddToInputs<Wanted>>;
-  if constexpr (fits_stack<sizeof(Workspace)>) {
-    Workspace workspace;
-    Frame<T, 1, OperandInputs<const Sources*...>> frame{
-        workspace.data(), {result}, {hana::make_basic_tuple(x...)}, gradients};
-    Program<Trace, AddToInputs<Wanted>>::run(frame, seed);
-  }
+CONSTGRAD_FLATTEN constexpr void run_subprogram(T* workspace, T* result, const T* seed,
+                                                std::array<T*, sizeof...(Sources)> gradients, const Sources*... x) {
+  Frame<T, 1, OperandInputs<const Sources*...>> frame{workspace, {result}, {hana::make_basic_tuple(x...)}, gradients};
+  Program<Trace, AddToInputs<Wanted>>::run(frame, seed);
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::detail
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::detail

@@ -11,7 +11,7 @@
 #include "constgrad/autograd/frame.hpp"
 #include "constgrad/autograd/program.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::detail {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
 /// The loss, and the count that it was divided by: the targets of `cross_entropy`, the weights of `weighted_mean`, or
 /// else `Rows`.
@@ -79,4 +79,4 @@ template <class Trace>
 inline constexpr std::size_t partial_workspace_size =
     std::max(WorkspaceFor<Trace>::size, WorkspaceFor<Trace, GradientsOf<true, 0>>::size);
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::detail
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::detail

@@ -8,7 +8,7 @@
 #include "constgrad/core/tensor.hpp"
 #include "constgrad/expr/apply.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 /// Room for `Size` numbers. It keeps nothing between calls, and serves any call that needs no more.
 /// `InferenceWorkspace` and `TrainingWorkspace` work the size out.
@@ -50,9 +50,15 @@ constexpr auto require_room() {
 template <class W, class T, std::size_t Size>
 inline constexpr bool has_room = decltype(require_room<W, T, Size>())::value;
 
-template <std::size_t Bytes>
+/// Reports a call whose workspace `W` and result do not fit the stack together.
+template <class W, std::size_t ResultBytes = 0, std::size_t Bytes = sizeof(W) + ResultBytes>
 inline constexpr bool fits_stack =
-    decltype(require<Bytes <= max_stack_bytes, mistake::StackBytes<limit<max_stack_bytes>, given<Bytes>>>())::value;
+    decltype(require<Bytes <= max_stack_bytes,
+                     mistake::StackBytes<limit<max_stack_bytes>, given<Bytes>, declare<W>>>())::value;
+
+template <std::size_t Bytes>
+inline constexpr bool result_fits_stack =
+    decltype(require<Bytes <= max_stack_bytes, mistake::ResultBytes<limit<max_stack_bytes>, given<Bytes>>>())::value;
 
 }  // namespace detail
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

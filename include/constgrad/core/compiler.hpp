@@ -113,7 +113,7 @@
 #define CONSTGRAD_VECTOR_PLATFORM 0
 #endif
 
-namespace constgrad::inline CONSTGRAD_TARGET::detail {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
 /// What the kernels aim at.
 enum class Goal : unsigned char { speed, small_code, gpu_registers };
@@ -161,4 +161,4 @@ CONSTGRAD_DEVICE CONSTGRAD_INLINE void hide([[maybe_unused]] Register& value) {
 #endif
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::detail
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::detail

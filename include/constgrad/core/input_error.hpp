@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <type_traits>
 
 #include "constgrad/core/compiler.hpp"
 
@@ -17,7 +18,7 @@ inline void (*on_bad_input)(const char* message) = nullptr;
 
 }  // namespace constgrad
 
-namespace constgrad::inline CONSTGRAD_TARGET::detail {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
 /// Throws `std::invalid_argument`. Without exceptions it calls `on_bad_input`; in a CUDA kernel it fails the launch.
 [[noreturn]] CONSTGRAD_COLD CONSTGRAD_DEVICE inline void reject_input([[maybe_unused]] const char* message) {
@@ -66,9 +67,13 @@ constexpr std::size_t whole_rows(std::size_t count, std::size_t width) {
 /// `index` as a position among `count` things. Checked in every build.
 template <class Index>
 CONSTGRAD_INLINE constexpr std::size_t checked_index(const char* what, Index index, std::size_t count) {
+  if constexpr (std::is_same_v<Index, float>) {
+    if (count > 1U << 24U && index >= 0x1p24F)
+      reject_input("constgrad: an index was rounded to float. Pass it as an argument of its own");
+  }
   const auto wide = static_cast<long long>(index);
   if (static_cast<unsigned long long>(wide) >= count) reject_index(what, wide, count);
   return static_cast<std::size_t>(wide);
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::detail
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::detail

@@ -6,13 +6,25 @@
 #include <initializer_list>
 #include <type_traits>
 
+#include "constgrad/core/input_error.hpp"
 #include "constgrad/core/mistakes.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::detail {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
 /// A number that may be written where a `T` is meant: no fraction goes into an integer tensor.
 template <class Written, class T>
 concept LiteralFor = std::is_arithmetic_v<Written> && (std::floating_point<T> || std::integral<Written>);
+
+/// A written number as an element. An integer must fit its type.
+template <class T, class Written>
+constexpr T as_element(Written number) {
+  const auto element = static_cast<T>(number);
+  if constexpr (std::integral<T> && !std::same_as<T, Written>) {
+    if (static_cast<Written>(element) != number || (element > T{0}) != (number > Written{0}))
+      detail::reject_input("constgrad: a number in a tensor literal does not fit the tensor's integer type");
+  }
+  return element;
+}
 
 template <std::size_t Expected, std::size_t... Given>
 constexpr auto require_lengths() {
@@ -31,7 +43,7 @@ struct Literal;
 template <class T>
 struct Literal<T> {
   T element;
-  constexpr Literal(LiteralFor<T> auto number) : element(static_cast<T>(number)) {}
+  constexpr Literal(LiteralFor<T> auto number) : element(detail::as_element<T>(number)) {}
   constexpr void copy_to(T*& next) const { *next++ = element; }
 };
 
@@ -41,7 +53,7 @@ struct Literal<T, Length> {
   constexpr Literal(LiteralFor<T> auto... numbers) {
     if constexpr (decltype(require_lengths<Length, sizeof...(numbers)>())::value) {
       T* next = elements;
-      ((*next++ = static_cast<T>(numbers)), ...);
+      ((*next++ = detail::as_element<T>(numbers)), ...);
     }
   }
   constexpr void copy_to(T*& next) const {
@@ -78,4 +90,4 @@ struct Item<T, First, Rest...> {
   using type = Literal<T, Rest...>;
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::detail
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::detail

@@ -42,6 +42,7 @@ template <int> struct axis;
 template <class> struct expected_type;
 template <class> struct given_type;
 template <class> struct in_module;
+template <class> struct declare;
 // clang-format on
 
 template <class... Facts>
@@ -153,6 +154,22 @@ struct Assignment : Mistake {
   }
 };
 template <class... Facts>
+struct LostWrite : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>,
+                  "constgrad: this writes to a copy or to a part of something const, which would change nothing. Write "
+                  "to a variable, or to x[i], slice, item or part of one.");
+  }
+};
+template <class... Facts>
+struct ViewAssignment : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>,
+                  "constgrad: assigning one writable view to another could copy or rebind. Copy with "
+                  "view.assign(other), or declare a new view.");
+  }
+};
+template <class... Facts>
 struct TargetShape : Mistake {
   static constexpr auto report() {
     static_assert(fits<Facts...>,
@@ -231,6 +248,24 @@ struct UnlistedMember : Mistake {
   }
 };
 template <class... Facts>
+struct ResetSignature : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>,
+                  "constgrad: initialize cannot call this reset_parameters. Declare it public, as "
+                  "reset_parameters(auto& initializer).");
+  }
+};
+
+template <class... Facts>
+struct DerivedForward : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>,
+                  "constgrad: calling this module would run its base's forward, not its own. Derive it from "
+                  "cg::Module<itself>, and make the other module a member.");
+  }
+};
+
+template <class... Facts>
 struct OtherModel : Mistake {
   static constexpr auto report() {
     static_assert(fits<Facts...>,
@@ -269,12 +304,37 @@ struct Extras : Mistake {
   }
 };
 template <class... Facts>
+struct RepeatedExtra : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>,
+                  "constgrad: two masks or keys of one kind are given. Pass one; || joins two padding masks.");
+  }
+};
+
+template <class... Facts>
+struct MemorySegments : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>,
+                  "constgrad: memory_segments needs segments beside it, to say which segment each query belongs to.");
+  }
+};
+
+template <class... Facts>
 struct SequenceLength : Mistake {
   static constexpr auto report() {
     static_assert(fits<Facts...>,
                   "constgrad: the sequence is longer than the model allows. Shorten it, or enlarge the context.");
   }
 };
+template <class... Facts>
+struct PositionCount : Mistake {
+  static constexpr auto report() {
+    static_assert(
+        fits<Facts...>,
+        "constgrad: float cannot count this many positions exactly. Shorten the last axis, or compute in double.");
+  }
+};
+
 template <class... Facts>
 struct Indices : Mistake {
   static constexpr auto report() {
@@ -289,6 +349,15 @@ struct SequenceShape : Mistake {
                   "[Batch, In, Time].");
   }
 };
+template <class... Facts>
+struct Channels : Mistake {
+  static constexpr auto report() {
+    static_assert(
+        fits<Facts...>,
+        "constgrad: FixedBatchNorm normalises axis 1, as in PyTorch. Pass [Batch, Width] or [Batch, Width, Time].");
+  }
+};
+
 template <class... Facts>
 struct StateShape : Mistake {
   static constexpr auto report() {
@@ -382,6 +451,31 @@ struct UnreachedDropout : Mistake {
   }
 };
 template <class... Facts>
+struct UntakenArgument : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>,
+                  "constgrad: a Sequential would drop this argument. Take all further arguments in the layer's forward "
+                  "and pass them on, or leave it out.");
+  }
+};
+
+template <class... Facts>
+struct ForgottenKey : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>,
+                  "constgrad: a key was given, and a layer with dropout runs without it. Pass the key on, or pass "
+                  "cg::DropoutKey{} to drop nothing there. -DCONSTGRAD_EXPLAIN shows where.");
+  }
+};
+template <class... Facts>
+struct UnusedMask : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>,
+                  "constgrad: a module was given a mask that none of its attention uses. Pass it on, or leave it out. "
+                  "-DCONSTGRAD_EXPLAIN shows where.");
+  }
+};
+template <class... Facts>
 struct ForwardArguments : Mistake {
   static constexpr auto report() {
     static_assert(fits<Facts...>,
@@ -437,7 +531,25 @@ template <class... Facts>
 struct StackBytes : Mistake {
   static constexpr auto report() {
     static_assert(fits<Facts...>,
-                  "constgrad: this call needs too many bytes of stack. Use the form that takes a workspace.");
+                  "constgrad: this call needs too many bytes of stack. Pass a static workspace of the type shown "
+                  "first. Where a call takes none, put it in a lambda for cg::evaluate.");
+  }
+};
+template <class... Facts>
+struct ResultBytes : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>,
+                  "constgrad: the result needs too many bytes of stack. Write it to your own tensor: "
+                  "cg::evaluate(workspace, result, f, arguments...), with std::tie for several.");
+  }
+};
+template <class... Facts>
+struct EagerBytes : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>,
+                  "constgrad: this operation on tensors needs too many bytes of stack. Put it in a lambda f, and call "
+                  "cg::evaluate(workspace, result, f, arguments...) with a static cg::InferenceWorkspace<decltype(f), "
+                  "Arguments...>.");
   }
 };
 template <class... Facts>
@@ -449,7 +561,7 @@ struct WorkspaceBytes : Mistake {
 
 }  // namespace mistake
 
-inline namespace CONSTGRAD_TARGET {
+inline namespace CONSTGRAD_NAMESPACE {
 namespace detail {
 
 /// Reports `Problem` unless `Holds`, and returns `Holds`. The deduced type makes the compiler look at once.
@@ -460,5 +572,5 @@ constexpr auto require() {
 }
 
 }  // namespace detail
-}  // namespace CONSTGRAD_TARGET
+}  // namespace CONSTGRAD_NAMESPACE
 }  // namespace constgrad

@@ -8,7 +8,7 @@
 
 #include "constgrad/core/tensor.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 /// SplitMix64 (Steele, Lea and Flood, 2014). The whole state is one public number, so it is easy to save.
 struct Random {
@@ -46,4 +46,4 @@ struct Random {
   friend constexpr bool operator==(Random, Random) = default;
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

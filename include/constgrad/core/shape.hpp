@@ -9,7 +9,7 @@
 #include "constgrad/core/compiler.hpp"
 #include "constgrad/core/mistakes.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 /// The sizes of a row-major tensor. `Shape<>` is a scalar.
 template <std::size_t... Sizes>
@@ -84,6 +84,16 @@ using Replaced = Spliced<S, Around<S, Axis>::position, Around<S, Axis>::position
 template <class S, std::size_t... Sizes>
 using Appended = Spliced<S, S::rank, S::rank, Sizes...>;
 
+/// A shape with sizes of 1 after it.
+template <std::size_t Rank, std::size_t... Sizes>
+constexpr auto with_rank(Shape<Sizes...> /*shape*/) {
+  if constexpr (sizeof...(Sizes) < Rank) {
+    return with_rank<Rank>(Shape<Sizes..., 1>{});
+  } else {
+    return Shape<Sizes...>{};
+  }
+}
+
 template <class A, class B, std::size_t... Position>
 constexpr auto broadcast_pair(std::index_sequence<Position...> /*positions*/) {
   constexpr int rank = sizeof...(Position);
@@ -129,6 +139,14 @@ CONSTGRAD_INLINE constexpr std::size_t broadcast_source([[maybe_unused]] std::si
   }
 }
 
+template <class From, class To, std::size_t... Position>
+Shape<(From::extent(static_cast<int>(Position) - static_cast<int>(To::rank)) == 1 ? To::sizes[Position] : 1)...>
+    repeats_of(std::index_sequence<Position...>);
+
+/// The axes of `To` along which `From` is repeated, with size 1 for the others.
+template <class From, class To>
+using Repeats = decltype(detail::repeats_of<From, To>(std::make_index_sequence<To::rank>{}));
+
 /// The row-major position of an element.
 template <std::size_t... Sizes, class... Indices>
 constexpr std::size_t flat_index(Shape<Sizes...> /*shape*/, [[maybe_unused]] Indices... indices) {
@@ -142,4 +160,4 @@ constexpr std::size_t flat_index(Shape<Sizes...> /*shape*/, [[maybe_unused]] Ind
 }
 
 }  // namespace detail
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

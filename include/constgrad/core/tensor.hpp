@@ -3,6 +3,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <type_traits>
 
@@ -12,7 +13,7 @@
 #include "constgrad/core/mistakes.hpp"
 #include "constgrad/core/shape.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 /// The types that the library computes in.
 template <class T>
@@ -46,7 +47,39 @@ inline constexpr std::size_t storage_size =
 
 struct Uninitialized {};
 
+/// Whether two arrays share an element.
+template <class T>
+CONSTGRAD_INLINE constexpr bool overlap(const T* a, std::size_t a_size, const T* b, std::size_t b_size) {
+  if (std::is_constant_evaluated()) {
+    // Here, pointers into different objects have no order.
+    bool found = false;
+    for (std::size_t i = 0; i < a_size; ++i) found = found || a + i == b;
+    for (std::size_t i = 0; i < b_size; ++i) found = found || b + i == a;
+    return found;
+  }
+  const auto a_start = reinterpret_cast<std::uintptr_t>(a);
+  const auto b_start = reinterpret_cast<std::uintptr_t>(b);
+  return a_start < b_start + (b_size * sizeof(T)) && b_start < a_start + (a_size * sizeof(T));
+}
+
+/// Copies between arrays that may overlap.
+template <std::size_t Count, class T>
+constexpr void move_elements(T* destination, const T* source) {
+  if (detail::overlap<T>(source, Count, destination, 1)) {
+    for (std::size_t i = Count; i-- > 0;) destination[i] = source[i];
+  } else {
+    for (std::size_t i = 0; i < Count; ++i) destination[i] = source[i];
+  }
+}
+
+/// A tensor or view with these elements and sizes.
+template <class X, class T, std::size_t... Sizes>
+concept DataOf = Data<X> && std::same_as<typename X::value_type, T> && std::same_as<typename X::Shape, Shape<Sizes...>>;
+
 }  // namespace detail
+
+template <Element T, std::size_t... Sizes>
+class Tensor;
 
 /// Row-major elements in the caller's memory, at any alignment. `T` is const for a read-only view.
 template <Element T, std::size_t... Sizes>
@@ -61,6 +94,32 @@ class TensorView {
     requires Data<std::remove_const_t<X>> && std::same_as<typename X::Shape, Shape> &&
              std::convertible_to<decltype(std::declval<X&>().data()), T*>
   constexpr TensorView(X& tensor) : data_(tensor.data()) {}
+  constexpr TensorView(const TensorView&) = default;
+
+  /// Copies the elements of a tensor, or of a view that may overlap this one.
+  constexpr void assign(const detail::DataOf<value_type, Sizes...> auto& other) const
+    requires(!std::is_const_v<T>)
+  {
+    detail::move_elements<Shape::size>(data_, other.data());
+  }
+
+  /// Assigning to a writable view writes to the memory that it shows.
+  constexpr const TensorView& operator=(const Tensor<value_type, Sizes...>& tensor) const
+    requires(!std::is_const_v<T>)
+  {
+    return assign(tensor), *this;
+  }
+  template <detail::DataOf<T, Sizes...> Other>
+    requires(!std::same_as<Other, TensorView>)
+  constexpr const TensorView& operator=(const Other& other) const {
+    return assign(other), *this;
+  }
+  /// A read-only view is pointed at other memory. Between writable ones, `=` could mean either.
+  constexpr TensorView& operator=(const TensorView& other) {  // NOLINT(bugprone-unhandled-self-assignment)
+    detail::require<std::is_const_v<T>, mistake::ViewAssignment<given_type<TensorView>>>();
+    data_ = other.data_;
+    return *this;
+  }
 
   [[nodiscard]] static constexpr std::size_t size() { return Shape::size; }
   [[nodiscard]] constexpr T* data() const { return data_; }
@@ -122,6 +181,19 @@ class Tensor {
     }
   }
 
+  constexpr Tensor(const Tensor&) = default;
+  constexpr Tensor& operator=(const Tensor&) & = default;
+  constexpr Tensor& operator=(const detail::DataOf<T, Sizes...> auto& other) & {
+    detail::move_elements<Shape::size>(+elements_, other.data());
+    return *this;
+  }
+  /// A temporary is read-only, because nothing could see a write to it.
+  template <class Other>
+  constexpr Tensor& operator=(const Other& /*other*/) && {
+    mistake::LostWrite<given_type<Other>>::report();
+    return *this;
+  }
+
   [[nodiscard]] static constexpr std::size_t size() { return Shape::size; }
   [[nodiscard]] constexpr T* data() { return elements_; }
   [[nodiscard]] constexpr const T* data() const { return elements_; }
@@ -131,15 +203,21 @@ class Tensor {
   [[nodiscard]] constexpr const T* end() const { return elements_ + size(); }
 
   /// The element at a row-major position.
-  constexpr T& operator[](std::size_t position) { return elements_[position]; }
-  constexpr const T& operator[](std::size_t position) const { return elements_[position]; }
-  constexpr T& operator()(std::integral auto... indices) { return elements_[detail::flat_index(Shape{}, indices...)]; }
-  constexpr const T& operator()(std::integral auto... indices) const {
+  constexpr T& operator[](std::size_t position) & { return elements_[position]; }
+  constexpr const T& operator[](std::size_t position) const& { return elements_[position]; }
+  constexpr T& operator()(std::integral auto... indices) & {
+    return elements_[detail::flat_index(Shape{}, indices...)];
+  }
+  constexpr const T& operator()(std::integral auto... indices) const& {
     return elements_[detail::flat_index(Shape{}, indices...)];
   }
 
-  constexpr void fill(T value) {
+  constexpr void fill(T value) & {
     for (T& element : elements_) element = value;
+  }
+  template <class Number>
+  constexpr void fill(Number /*value*/) && {
+    mistake::LostWrite<given_type<Number>>::report();
   }
 
   /// True when all elements are equal. `cg::equal` compares element by element.
@@ -169,4 +247,4 @@ constexpr auto view(Range&& range) {
   return view<Sizes...>(range.data());
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -18,7 +18,7 @@
 
 #include "constgrad/cuda/tasks.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace cuda {
 
 /// `rows<16>(numbers)`, over a vector that outlives the result.
@@ -108,4 +108,4 @@ void launch_each(std::size_t count, Arguments... arguments) {
 inline void wait_for_gpu() { check_cuda(cudaStreamSynchronize(nullptr)); }
 
 }  // namespace detail
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

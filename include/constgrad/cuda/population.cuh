@@ -7,7 +7,7 @@
 
 #include "constgrad/cuda/launch.cuh"
 
-namespace constgrad::inline CONSTGRAD_TARGET::cuda {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::cuda {
 
 template <AnyOptimizer O>
 class Population {
@@ -46,4 +46,4 @@ class Population {
   detail::OnGpu<Member> members_;
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::cuda
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::cuda

@@ -5,7 +5,7 @@
 
 #include "constgrad/cuda/launch.cuh"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace detail {
 
 template <class M, class R, class T>
@@ -44,4 +44,4 @@ class Predictor {
 };
 
 }  // namespace cuda
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -11,7 +11,7 @@
 #include "constgrad/nn/queries.hpp"
 #include "constgrad/optim/train_step.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace cuda {
 
 /// Rows of shape `Sizes...` in the GPU's memory, one after another.
@@ -138,4 +138,4 @@ struct RowSums {
 };
 
 }  // namespace detail
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -9,7 +9,7 @@
 
 #include "constgrad/cuda/launch.cuh"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace detail {
 
 inline constexpr unsigned warp_threads = 32;
@@ -110,4 +110,4 @@ class Trainer {
 };
 
 }  // namespace cuda
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -7,24 +7,15 @@
 
 #include "constgrad/core/compiler.hpp"
 #include "constgrad/core/mistakes.hpp"
+#include "constgrad/core/stack_limit.hpp"
 #include "constgrad/core/tensor.hpp"
 #include "constgrad/expr/kernel.hpp"
 #include "constgrad/expr/operand.hpp"
 #include "constgrad/expr/value.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
-
-/// The most stack that a call takes for its workspace, gradient and result together.
-inline constexpr std::size_t max_stack_bytes = std::size_t{2} << 20U;
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 namespace detail {
-
-/// Not constexpr, so the compiler names it when a tensor operation meets only constants inside a traced function.
-void this_operation_needs_an_operand_that_depends_on_an_argument();
-
-/// The type that a view's numbers pass through when they are moved: integers outside a traced function use double.
-template <class View>
-using Carrier = std::conditional_t<Real<typename View::value_type>, typename View::value_type, double>;
 
 template <class X>
 constexpr Tape* tape_of([[maybe_unused]] const X& x) {
@@ -55,17 +46,17 @@ constexpr auto lift(const X& x, [[maybe_unused]] Tape* tape) {
   }
 }
 
-/// An operation on literals alone gives a literal.
-template <class Op, class T, class... Numbers>
-constexpr double fold_literals([[maybe_unused]] Numbers... literals) {
+/// An operation on literals alone gives a literal, if it is elementwise or only moves one operand's numbers.
+template <class Op, class T, class... Sources>
+constexpr Source fold_literals([[maybe_unused]] const Sources&... x) {
   if constexpr (Elementwise<Op>) {
     using Pack = simd::Pack<std::conditional_t<Real<T>, T, double>, 1>;
-    return static_cast<double>(Pack(Op::value(Pack(literals)...)).raw);
-  } else if constexpr (sizeof...(Numbers) == 1 && traits_of<Op>.accepts_integers) {
-    return (literals, ...);
+    return {.literal = static_cast<double>(Pack(Op::value(Pack(x.only_literal())...)).raw)};
+  } else if constexpr (sizeof...(x) == 1 && traits_of<Op>.accepts_integers && traits_of<Op>.addends != 0) {
+    return {.literal = (x.only_literal(), ...)};
   } else {
-    this_operation_needs_an_operand_that_depends_on_an_argument();
-    return 0;
+    detail::this_operation_needs_an_operand_that_depends_on_an_argument();
+    return {};
   }
 }
 
@@ -74,7 +65,7 @@ constexpr auto join(Tape* tape, const Expr<Trees>&... x) {
   using Flat = Node<Op, LeafOf<Trees>...>;
   using Tree =
       std::conditional_t<Elementwise<Op>, Node<Op, std::conditional_t<Trees::cut, LeafOf<Trees>, Trees>...>, Flat>;
-  if (tape == nullptr) return Expr<Tree>(fold_literals<Op, typename Tree::value_type>(x.source().literal...));
+  if (tape == nullptr) return Expr<Tree>(fold_literals<Op, typename Tree::value_type>(x.source()...));
   if constexpr (Elementwise<Op>) {
     if (tape->fuses && (x.matches_type() && ...)) {
       std::size_t leaves[Tree::leaf_count]{};
@@ -118,13 +109,14 @@ CONSTGRAD_FLATTEN constexpr auto compute(const X&... x) {
   using Tree = Node<Op, typename ShapeOf<X>::template of<Leaf, CommonElement<ElementOf<X>, T>>...>;
   using Result = typename Tree::value_type;
   using Number = std::conditional_t<Real<Result>, Result, double>;
-  constexpr std::size_t bytes = (Tree::Shape::size + Kernel<Tree>::saved_size) * sizeof(Result);
+  constexpr std::size_t scratch = Kernel<Tree>::template scratch_size<0>();
+  constexpr std::size_t bytes = (Tree::Shape::size + Kernel<Tree>::saved_size + scratch) * sizeof(Result);
   if constexpr (bytes > max_stack_bytes) {
-    return reject<mistake::StackBytes<limit<max_stack_bytes>, given<bytes>>>();
+    return reject<mistake::EagerBytes<limit<max_stack_bytes>, given<bytes>>>();
   } else {
     return computed_by<Result, typename Tree::Shape>([&](Result* y) {
-      Number saved[Kernel<Tree>::saved_size + 1];
-      Kernel<Tree>::forward(y, saved, as_data<Number>(x).data()...);
+      Number room[scratch + Kernel<Tree>::saved_size + 1];
+      Kernel<Tree>::forward(y, Room<Number>{room + scratch, room}, as_data<Number>(x).data()...);
     });
   }
 }
@@ -167,4 +159,4 @@ constexpr auto apply(const X&... x) {
   }
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -5,7 +5,7 @@
 
 #include "constgrad/core/target.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::detail {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
 /// The boundary that a buffer starts on, given the elements in a cache line: it never straddles more lines than it
 /// must.
@@ -79,4 +79,4 @@ class Arena {
   std::size_t peak_ = 0;
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::detail
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::detail

@@ -10,7 +10,7 @@
 #include "constgrad/expr/tensor_kernel.hpp"
 #include "constgrad/expr/tree.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::detail {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
 template <class Op, class... Children>
 auto kernel_for(Node<Op, Children...> tree)
@@ -28,6 +28,9 @@ struct KernelInfo {
   OperandSet differentiable;
   OperandSet read_operands;  // By the backward kernel.
   bool reads_result;
+  bool scratches;
+  bool chooses;       // It leaves out some elements of its operands.
+  bool passes_zeros;  // It is elementwise, or only moves and adds, so it can pass a zero gradient on as zero.
 };
 
 template <class Tree>
@@ -37,7 +40,10 @@ inline constexpr KernelInfo kernel_info{Tree::leaf_count,
                                         Kernel<Tree>::multiply_adds,
                                         Real<Plain<typename Tree::value_type>> ? Kernel<Tree>::differentiable : 0,
                                         Kernel<Tree>::read_operands,
-                                        Kernel<Tree>::reads_result};
+                                        Kernel<Tree>::reads_result,
+                                        Kernel<Tree>::scratches,
+                                        Kernel<Tree>::chooses,
+                                        Kernel<Tree>::passes_zeros};
 
 // A tape holds values, not types. So a tree goes in as the address of its info, and comes back as the return type of
 // a friend function that `Enrolled` defines. Each address has one tree, so the order of instantiation never matters.
@@ -57,4 +63,4 @@ struct Enrolled {
 template <const KernelInfo* Info>
 using TreeOf = decltype(tree_of(TreeKey<Info>{}));
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::detail
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::detail

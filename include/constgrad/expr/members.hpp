@@ -15,7 +15,7 @@
 #include "constgrad/expr/parameter.hpp"
 #include "constgrad/expr/tree.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace detail {
 
 namespace hana = boost::hana;
@@ -138,6 +138,34 @@ constexpr bool lists_all_members() {
   }
 }
 
+/// A pointer to the `forward` that `X` has for these template arguments, or void. Its type names the class that
+/// declares it.
+template <class X, class... Arguments>
+constexpr auto forward_pointer() {
+  if constexpr (sizeof...(Arguments) == 0 && requires { &X::forward; }) {
+    return std::type_identity<decltype(&X::forward)>{};
+  } else if constexpr (requires { &X::template forward<Arguments...>; }) {
+    return std::type_identity<decltype(&X::template forward<Arguments...>)>{};
+  }
+}
+
+/// A call goes to the `forward` of `ModuleType`. So a class derived from that must not have one of its own.
+template <class X, class... Arguments>
+constexpr bool calls_own_forward() {
+  if constexpr (!DerivesFromModule<X> || sizeof...(Arguments) > 4) {
+    return true;
+  } else if constexpr (std::is_same_v<X, typename X::ModuleType>) {
+    return true;
+  } else if constexpr (is_frozen<X>) {
+    return detail::calls_own_forward<typename X::Thawed>();
+  } else {
+    return std::is_base_of_v<typename X::ModuleType, X> &&
+           std::is_same_v<decltype(detail::forward_pointer<X, Arguments...>()),
+                          decltype(detail::forward_pointer<typename X::ModuleType, Arguments...>())> &&
+           detail::calls_own_forward<X, Invalid, Arguments...>();
+  }
+}
+
 template <class X, class Owner>
 constexpr auto survey();
 
@@ -166,6 +194,8 @@ constexpr auto survey() {
     return std::type_identity<decltype(reject<mistake::RunTimeMember<in_module<Owner>, given_type<X>>>())>{};
   } else if constexpr (!std::is_empty_v<X> && !lists_all_members<X, length(member_types<X>())>()) {
     return std::type_identity<decltype(reject<mistake::UnlistedMember<in_module<X>>>())>{};
+  } else if constexpr (!detail::calls_own_forward<X>()) {
+    return std::type_identity<decltype(constgrad::reject<mistake::DerivedForward<in_module<X>>>())>{};
   } else {
     return survey_members<X, void>(member_types<X>());
   }
@@ -182,4 +212,4 @@ concept Model = detail::ModelTensor<X> || detail::Listed<X> || detail::DerivesFr
 template <Model M>
 using NumberOf = typename decltype(detail::survey<M, M>())::type;
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

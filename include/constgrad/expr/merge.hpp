@@ -8,7 +8,7 @@
 #include "constgrad/core/compiler.hpp"
 #include "constgrad/expr/tape.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::detail {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
 /// Points each operand at the first of the slots that are equal to it; planning then drops the steps that nobody reads.
 /// Candidates come from a small table in which a newer one replaces an older, so the pass is linear and may miss a few.
@@ -50,4 +50,4 @@ constexpr Recording<Size> merge_equal_steps(Recording<Size> tape) {
   return tape;
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::detail
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::detail

@@ -11,7 +11,7 @@
 #include "constgrad/expr/tree.hpp"
 #include "constgrad/simd/pack.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 /// An expression or a parameter: it has no numbers until the compiled function runs.
 template <class X>
@@ -49,6 +49,10 @@ struct Describe<X> {
 template <class X>
 using ElementOf = typename Describe<X>::Element;
 
+/// The type of a number, or of a tensor's elements.
+template <class X>
+using NumberIn = std::conditional_t<std::is_arithmetic_v<X>, X, Plain<ElementOf<X>>>;
+
 template <class X>
 inline constexpr bool is_probe = !std::is_same_v<Plain<ElementOf<X>>, ElementOf<X>>;
 
@@ -60,6 +64,10 @@ inline constexpr bool is_key = std::is_same_v<Plain<ElementOf<X>>, KeyWord>;
 /// A matrix parameter that is stored column by column.
 template <class X>
 concept ColumnMajor = requires(const X& x) { x.transposed(); };
+
+/// Accepts nothing. An empty pack of these makes a function yield to `<cmath>`'s when both could take plain numbers.
+template <class X>
+concept Absent = false;
 
 /// Not constexpr: a probe that calls it cannot be traced, and that is its answer.
 void refuse_probe();
@@ -95,4 +103,4 @@ constexpr auto reject() {
   return Invalid{};
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

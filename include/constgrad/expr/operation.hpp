@@ -14,9 +14,10 @@
 
 #include "constgrad/core/compiler.hpp"
 #include "constgrad/core/shape.hpp"
+#include "constgrad/core/tensor.hpp"
 #include "constgrad/kernels/loops.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 template <class Op>
 concept Operation = std::convertible_to<decltype(Op::name), std::string_view>;
@@ -51,6 +52,11 @@ struct OpTraits {
   std::uint64_t addends = 0;
   bool takes_key = false;  // An operand may be a dropout key.
   bool batches = false;    // More leading axes on the first operand just pass through to the result.
+  bool chooses =
+      false;  // It leaves out some elements of an operand, which then add nothing to a gradient, even if NaN.
+  // Its rules take a pointer, after any saved tensor, to `scratch<Wanted>(shapes...)` numbers that last for one call.
+  // `Wanted` has a bit for each gradient that backward computes, and is zero for forward.
+  bool scratches = false;
 };
 
 using kernels::Write;
@@ -95,11 +101,34 @@ constexpr bool contains(OperandSet set, std::size_t operand) { return ((set >> o
 struct Writes {
   OperandSet wanted = 0;
   OperandSet first = 0;
+  bool guarded = false;  // A gradient of zero stays zero, whatever the slope.
 
   [[nodiscard]] constexpr Write mode(std::size_t operand) const {
     if (!contains(wanted, operand)) return Write::skip;
     return contains(first, operand) ? Write::store : Write::add;
   }
+};
+
+/// A kernel's memory besides its operands and result.
+template <class T>
+struct Room {
+  T* saved;    // Kept from forward to backward.
+  T* scratch;  // For this call only.
+};
+
+/// A kernel that needs little scratch has it on the stack, where compilers can keep it in registers.
+constexpr std::size_t borrowed_scratch(std::size_t size) { return size > 1024 ? size : 0; }
+
+template <class T, std::size_t Size>
+class Scratch {
+ public:
+  CONSTGRAD_INLINE constexpr T* or_else([[maybe_unused]] T* borrowed) {
+    return borrowed_scratch(Size) > 0 ? borrowed : own_;
+  }
+
+ private:
+  static constexpr std::size_t own_size = Size == 0 || borrowed_scratch(Size) > 0 ? 1 : Size;
+  alignas(own_size > 8 && cache_line > 1 ? cache_line : alignof(T)) T own_[own_size];
 };
 
 template <class Op>
@@ -115,8 +144,21 @@ struct NamesShape {
 template <class Op>
 struct ShapeClash : Op, NamesShape {};
 
+template <class Op, class... Packs>
+constexpr bool has_value_rule() {
+  if constexpr (requires(Packs... x) { Op::value(x...); }) {
+    return true;
+  } else if constexpr (sizeof...(Packs) < 16) {
+    return detail::has_value_rule<Op, simd::Pack<double, 1>, Packs...>();
+  } else {
+    return false;
+  }
+}
+
+/// A final class cannot be a base, so it is asked for a value, which is slower to compile.
 template <class Op>
-concept Elementwise = requires { &ShapeClash<Op>::shape; };
+concept Elementwise = (!std::is_final_v<Op> && requires { &ShapeClash<Op>::shape; }) ||
+                      (std::is_final_v<Op> && detail::has_value_rule<Op, simd::Pack<double, 1>>());
 
 /// The shape of an operation's result, or the mistake.
 template <class Op, class... Shapes>
@@ -131,4 +173,4 @@ constexpr auto result_shape() {
 }
 
 }  // namespace detail
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -7,9 +7,10 @@
 
 #include "constgrad/core/compiler.hpp"
 #include "constgrad/core/tensor.hpp"
+#include "constgrad/core/tensor_part.hpp"
 #include "constgrad/expr/value.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace detail {
 
 CONSTGRAD_FORBIDDEN(
@@ -28,14 +29,17 @@ class Parameter {
   static constexpr bool is_traced = true;
 
   constexpr Parameter() : elements_{} {}
-  constexpr Parameter& operator=(const Tensor<T, Sizes...>& tensor) {
-    for (std::size_t i = 0; i < size(); ++i) elements_[i] = tensor[i];
+  constexpr Parameter& operator=(const Tensor<T, Sizes...>& tensor) { return operator= <Tensor<T, Sizes...>>(tensor); }
+  template <detail::DataOf<T, Sizes...> X>
+  constexpr Parameter& operator=(const X& data) {
+    storage() = view<size()>(static_cast<const T*>(data.data()));
     return *this;
   }
 
   [[nodiscard]] static constexpr std::size_t size() { return Shape::size; }
-  /// A copy of the elements.
-  [[nodiscard]] constexpr Tensor<T, Sizes...> tensor() const { return view<Sizes...>(storage().data()); }
+  /// A copy of the elements. Writing to the call itself, as in `tensor()(0) = 1`, writes to the parameter.
+  [[nodiscard]] constexpr Tensor<T, Sizes...> tensor() const& { return view<Sizes...>(storage().data()); }
+  [[nodiscard]] constexpr const TensorPart<T, Sizes...> tensor() & { return {elements_, {elements_, {size()}}}; }
   constexpr T& operator()(std::integral auto... indices) { return at(detail::flat_index(Shape{}, indices...)); }
   constexpr const T& operator()(std::integral auto... indices) const {
     return at(detail::flat_index(Shape{}, indices...));
@@ -81,4 +85,4 @@ struct Frozen : Part {
   using Part::operator=;
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -8,7 +8,7 @@
 #include "constgrad/expr/operation.hpp"
 #include "constgrad/expr/tape.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::detail {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
 /// What is asked of a traced function.
 struct Request {
@@ -48,12 +48,14 @@ struct Plan {
   std::size_t forward_count;
   std::size_t backward[Size.steps + 1];
   std::size_t backward_count;
+  std::size_t scratching[Size.steps + 1];  // The steps that may need scratch memory.
+  std::size_t scratching_count;
   Writes writes[Size.steps + 1];
   Place saved[Size.steps + 1];
   Place value[Size.slots + 1];
   Place gradient[Size.slots + 1];
   bool unreached[Size.inputs + 1];  // A wanted gradient that no step writes, and so is zero.
-  std::size_t workspace_size;
+  std::size_t tensors_size;         // The part of the workspace that holds values and gradients.
   std::size_t multiply_adds;
 };
 
@@ -71,7 +73,7 @@ class Planner {
     choose_backward_steps();
     lay_out_forward();
     lay_out_backward();
-    plan_.workspace_size = arena_.peak();
+    plan_.tensors_size = arena_.peak();
     return plan_;
   }
 
@@ -110,6 +112,7 @@ class Planner {
       if (readers_[step.result] == 0) continue;
       plan_.forward[plan_.forward_count++] = i;
       plan_.multiply_adds += step.kernel->multiply_adds;
+      if (step.kernel->scratches) plan_.scratching[plan_.scratching_count++] = i;
       OperandSet varying = 0;
       for (std::size_t k = 0; k < step.kernel->operands; ++k) {
         if (varies_[tape_.operands[step.first_operand + k]]) varying |= OperandSet{1} << k;
@@ -129,10 +132,12 @@ class Planner {
       if (!reached_[step.result]) writes.wanted = 0;
       if (writes.wanted == 0) continue;
       plan_.backward[plan_.backward_count++] = i;
+      writes.guarded = step.kernel->chooses || (feeds_choice_[step.result] && step.kernel->passes_zeros);
       if (step.kernel->reads_result) ++readers_[step.result];
       for (std::size_t k = 0; k < step.kernel->operands; ++k) {
         const std::size_t operand = tape_.operands[step.first_operand + k];
         if (contains(step.kernel->read_operands, k)) ++readers_[operand];
+        if (writes.guarded) feeds_choice_[operand] = true;
         if (!contains(writes.wanted, k) || reached_[operand]) continue;
         reached_[operand] = true;
         if (operand < Size.inputs) plan_.unreached[operand] = false;
@@ -196,6 +201,7 @@ class Planner {
   std::size_t readers_[Size.slots + 1]{};  // Reads that are still to come, forward and backward.
   bool varies_[Size.slots + 1]{};
   bool reached_[Size.slots + 1]{};
+  bool feeds_choice_[Size.slots + 1]{};  // A later step may leave some of its elements out.
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::detail
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::detail

@@ -10,7 +10,7 @@
 #include "constgrad/expr/operation.hpp"
 #include "constgrad/expr/tree.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::detail {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
 template <class Op, std::size_t Operand, class Y, class... X>
 CONSTGRAD_INLINE constexpr auto slope_of(Y y, X... x) {
@@ -39,12 +39,13 @@ struct Rule {
   static constexpr OperandSet differentiable = 1;
   static constexpr bool reads_leaves = false;
   static constexpr bool reads_result = false;
+  static constexpr bool chooses = false;
 
   template <class Pack>
   CONSTGRAD_INLINE static constexpr Pack value(const Pack* leaves) {
     return *leaves;
   }
-  template <std::size_t Target, class Pack>
+  template <std::size_t Target, bool Guarded, class Pack>
   CONSTGRAD_INLINE static constexpr Pack gradient(const Pack* /*leaves*/, Pack /*y*/, Pack seed) {
     return seed;
   }
@@ -70,6 +71,7 @@ struct Rule<Node<Op, Children...>, std::index_sequence<Child...>> {
       differentiable != 0 &&
       (traits_of<Op>.reads_operands || ((Rule<Children>::reads_leaves || Rule<Children>::reads_result) || ...));
   static constexpr bool reads_result = differentiable != 0 && traits_of<Op>.reads_result;
+  static constexpr bool chooses = traits_of<Op>.chooses || (Rule<Children>::chooses || ...);
 
   template <class Pack>
   CONSTGRAD_INLINE static constexpr Pack value(const Pack* leaves) {
@@ -77,15 +79,20 @@ struct Rule<Node<Op, Children...>, std::index_sequence<Child...>> {
   }
 
   /// Carries `seed` from the root, whose value is `y`, down to leaf `Target`. Compilers share what paths have in
-  /// common.
-  template <std::size_t Target, class Pack>
+  /// common. If `Guarded`, a seed of zero gives zero even where a slope is not finite.
+  template <std::size_t Target, bool Guarded, class Pack>
   CONSTGRAD_INLINE static constexpr Pack gradient(const Pack* leaves, Pack y, Pack seed) {
     constexpr std::size_t child = child_with<Target>;
     const Pack x[]{Rule<Children>::value(leaves + first<Child>)...};
-    seed = chain(seed, slope_of<Op, child>(y, x[Child]...));
+    const auto slope = slope_of<Op, child>(y, x[Child]...);
+    if constexpr (Guarded && !std::is_arithmetic_v<decltype(slope)>) {
+      seed = select(seed == 0, 0, chain(seed, slope));
+    } else {
+      seed = chain(seed, slope);
+    }
     using Next = Rule<std::tuple_element_t<child, std::tuple<Children...>>>;
-    return Next::template gradient<Target - first<child>>(leaves + first<child>, x[child], seed);
+    return Next::template gradient<Target - first<child>, Guarded>(leaves + first<child>, x[child], seed);
   }
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::detail
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::detail

@@ -5,7 +5,7 @@
 
 #include "constgrad/expr/kernel.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 /// The most steps in one traced function.
 inline constexpr std::size_t max_graph_steps = 2048;
@@ -27,6 +27,9 @@ struct Step {
   std::size_t result;
 };
 
+/// A mistake that shows only while the function runs on its placeholders.
+enum class Flaw : unsigned char { none, index_bounds, forgotten_key, unused_mask };
+
 struct TapeSize {
   std::size_t inputs = 0;
   std::size_t slots = 0;
@@ -34,9 +37,25 @@ struct TapeSize {
   std::size_t operands = 0;
   std::size_t constants = 0;
   std::size_t results = 0;
-  // The first x[i] that was out of bounds, if `bad_extent` is not zero.
+  Flaw flaw = Flaw::none;  // The first one.
   std::size_t bad_index = 0;
   std::size_t bad_extent = 0;
+  std::size_t keyed_dropouts = 0;
+  std::size_t keyless_dropouts = 0;  // Layers with dropout that ran without a key.
+};
+
+/// Not constexpr, so that the compiler shows the calls that lead to a flaw.
+void the_mistake_is_here();
+
+/// Notes whether a mask is used while a module runs. The watches of nested calls form a list.
+struct Watch {
+  static constexpr std::size_t causal = ~std::size_t{0};  // Stands for the slot of the mask that has none.
+  static constexpr std::size_t nothing = causal - 1;
+
+  std::size_t slot = nothing;
+  Watch* outer = nullptr;
+  bool read = false;
+  bool passed_on = false;  // It reached an attention layer, although it describes something else.
 };
 
 /// Not constexpr, so that a runaway loop ends the evaluation early.
@@ -53,6 +72,24 @@ struct Tape {
   std::size_t* results = nullptr;
   std::size_t term_count = 0;  // The slot of the first count that a loss is divided by, if not zero.
   bool fuses = true;           // If false, each operation is a step of its own, as a picture of the graph needs.
+  Watch* watches = nullptr;
+  std::size_t attentions = 0;
+  bool key_is_optional = false;  // The library added the key to the arguments, and the function did not take it.
+
+  constexpr void note_flaw(Flaw flaw, std::size_t index = 0, std::size_t extent = 0) {
+#if defined(CONSTGRAD_EXPLAIN)
+    if (flaw != Flaw::none) detail::the_mistake_is_here();
+#endif
+    if (size.flaw != Flaw::none) return;
+    size.flaw = flaw;
+    size.bad_index = index;
+    size.bad_extent = extent;
+  }
+
+  constexpr void note_read(std::size_t slot) const {
+    for (Watch* watch = watches; watch != nullptr; watch = watch->outer)
+      watch->read = watch->read || watch->slot == slot;
+  }
 
   constexpr std::size_t add_slot(const Slot& slot) {
     if (records) slots[size.slots] = slot;
@@ -89,4 +126,4 @@ struct Recording {
 };
 
 }  // namespace detail
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -10,7 +10,7 @@
 #include "constgrad/expr/operation.hpp"
 #include "constgrad/expr/tree.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::detail {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
 template <class Tree, class = std::make_index_sequence<Tree::leaf_count>>
 class TensorKernel;
@@ -44,6 +44,11 @@ class TensorKernel<Node<Op, Leaves...>, std::index_sequence<K...>> {
     if constexpr (saves) return decltype(Op::saved(typename Leaves::Shape{}...))::size;
     return 0;
   }
+  template <OperandSet Wanted>
+  static constexpr std::size_t count_scratch() {
+    if constexpr (traits_of<Op>.scratches) return Op::template scratch<Wanted>(typename Leaves::Shape{}...);
+    return 0;
+  }
   static constexpr std::size_t count_multiply_adds() {
     if constexpr (requires { Op::multiply_adds(typename Leaves::Shape{}...); }) {
       return Op::multiply_adds(typename Leaves::Shape{}...);
@@ -57,26 +62,48 @@ class TensorKernel<Node<Op, Leaves...>, std::index_sequence<K...>> {
   static constexpr OperandSet differentiable = traits_of<Op>.differentiable ? ~traits_of<Op>.fixed_operands : 0;
   static constexpr OperandSet read_operands = traits_of<Op>.reads_operands ? ~traits_of<Op>.unread_operands : 0;
   static constexpr bool reads_result = traits_of<Op>.reads_result;
+  static constexpr bool scratches = traits_of<Op>.scratches;
+  static constexpr bool chooses = traits_of<Op>.chooses;
+  static constexpr bool passes_zeros = traits_of<Op>.addends != 0 && traits_of<Op>.factors == 0;
+
+  /// What a call takes from the workspace.
+  template <OperandSet Wanted>
+  static constexpr std::size_t scratch_size() {
+    return borrowed_scratch(count_scratch<Wanted>());
+  }
 
   template <class T, class Destination, class... Sources>
-  CONSTGRAD_INLINE static constexpr void forward(Destination* y, [[maybe_unused]] T* saved, const Sources*... x) {
-    if constexpr (saves) {
-      Op::forward(view_of<Result>(y), saved_view(saved), view_of<Leaves>(x)...);
+  CONSTGRAD_INLINE static constexpr void forward(Destination* y, [[maybe_unused]] Room<T> room, const Sources*... x) {
+    [[maybe_unused]] Scratch<T, count_scratch<0>()> own;
+    if constexpr (saves && scratches) {
+      Op::forward(view_of<Result>(y), saved_view(room.saved), own.or_else(room.scratch), view_of<Leaves>(x)...);
+    } else if constexpr (saves) {
+      Op::forward(view_of<Result>(y), saved_view(room.saved), view_of<Leaves>(x)...);
+    } else if constexpr (scratches) {
+      Op::forward(view_of<Result>(y), own.or_else(room.scratch), view_of<Leaves>(x)...);
     } else {
       Op::forward(view_of<Result>(y), view_of<Leaves>(x)...);
     }
   }
 
   template <Writes To, class T, class... Sources>
-  CONSTGRAD_INLINE static constexpr void backward(const T* dy, const T* y, [[maybe_unused]] T* saved,
+  CONSTGRAD_INLINE static constexpr void backward(const T* dy, const T* y, [[maybe_unused]] Room<T> room,
                                                   std::array<T*, sizeof...(K)> dx, const Sources*... x) {
-    if constexpr (saves) {
-      Op::backward(view_of<Result>(dy), view_of<Result>(y), saved_view(saved), view_of<Leaves>(x)...,
+    [[maybe_unused]] Scratch<T, count_scratch<To.wanted>()> own;
+    const auto run = [&](auto... memory) CONSTGRAD_LAMBDA {
+      Op::backward(view_of<Result>(dy), view_of<Result>(y), memory..., view_of<Leaves>(x)...,
                    sink<To.mode(K), Leaves>(dx[K])...);
+    };
+    if constexpr (saves && scratches) {
+      run(saved_view(room.saved), own.or_else(room.scratch));
+    } else if constexpr (saves) {
+      run(saved_view(room.saved));
+    } else if constexpr (scratches) {
+      run(own.or_else(room.scratch));
     } else {
-      Op::backward(view_of<Result>(dy), view_of<Result>(y), view_of<Leaves>(x)..., sink<To.mode(K), Leaves>(dx[K])...);
+      run();
     }
   }
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::detail
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::detail

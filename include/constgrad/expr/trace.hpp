@@ -14,12 +14,12 @@
 #include "constgrad/expr/apply.hpp"
 #include "constgrad/expr/members.hpp"
 #include "constgrad/expr/merge.hpp"
-#include "constgrad/expr/select.hpp"
+#include "constgrad/expr/parts.hpp"
 #include "constgrad/expr/tape.hpp"
 #include "constgrad/expr/traversal.hpp"
 #include "constgrad/expr/value.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 /// What a traced function can be given: a number, a tensor, a view or a model.
 template <class X>
@@ -124,6 +124,8 @@ constexpr void trace(Tape& tape) {
     std::size_t fresh = tape.size.inputs = tape.size.slots;
     add_result<T>(tape, fresh, F{}(std::as_const(x)...));
   });
+  if ((is_key<X> || ...) && !tape.key_is_optional && tape.size.keyed_dropouts == 0 && tape.size.keyless_dropouts > 0)
+    tape.note_flaw(Flaw::forgotten_key);
 }
 
 template <class T, class F, class... X>
@@ -149,6 +151,7 @@ struct Trace {
   using Shapes = typename Results<Result>::Shapes;
   static constexpr bool returns_tuple = !Operand<Result>;
   static constexpr TapeSize size = Size;
+  static constexpr bool is_model[]{Model<X>..., false};
   // Two constants, because compilers limit the work in each.
   static constexpr Recording<Size> recorded = record<Size, T, F, X...>();
   static constexpr Recording<Size> tape = merge_equal_steps(recorded);
@@ -158,8 +161,12 @@ template <class T, class Result, class F, class... X, TapeSize Size = measure<T,
 constexpr auto checked_size(List<X...> /*placeholders*/, int /*preferred*/) {
   if constexpr (Size.steps > max_graph_steps) {
     return reject<mistake::GraphSize<limit<max_graph_steps>, given<Size.steps>>>();
-  } else if constexpr (Size.bad_extent != 0) {
+  } else if constexpr (Size.flaw == Flaw::index_bounds) {
     return reject<mistake::IndexBounds<limit<Size.bad_extent>, given<Size.bad_index>>>();
+  } else if constexpr (Size.flaw == Flaw::forgotten_key) {
+    return reject<mistake::ForgottenKey<F>>();
+  } else if constexpr (Size.flaw == Flaw::unused_mask) {
+    return reject<mistake::UnusedMask<F>>();
   } else {
     return Trace<Size, T, Result, F, X...>{};
   }
@@ -225,4 +232,4 @@ template <class X>
 concept Valid = !std::is_base_of_v<Invalid, X>;
 
 }  // namespace detail
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -9,7 +9,7 @@
 #include "constgrad/core/compiler.hpp"
 #include "constgrad/expr/members.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 enum class Role : unsigned char { trainable, frozen, buffer };
 
@@ -188,4 +188,4 @@ constexpr void for_each_parameter(M& model, Visit visit) {
   });
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

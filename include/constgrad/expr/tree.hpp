@@ -1,14 +1,17 @@
 // Expression trees. They are types only: an `Expr` holds the operands, and kernels are generated from the type.
 #pragma once
 
+#include <concepts>
 #include <cstddef>
+#include <cstdint>
+#include <limits>
 #include <type_traits>
 
 #include "constgrad/core/shape.hpp"
 #include "constgrad/core/tensor.hpp"
 #include "constgrad/expr/operation.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace detail {
 
 template <class... Types>
@@ -39,7 +42,21 @@ struct Unprobed<Probe<T, O>> {
 template <class T>
 using Plain = typename Unprobed<T>::type;
 
-/// The first real type wins over integers, and any type over void. A probe stays one.
+template <class A, class B>
+inline constexpr bool holds_all =
+    std::numeric_limits<A>::digits >= std::numeric_limits<B>::digits && (std::is_signed_v<A> || !std::is_signed_v<B>);
+
+/// The type that two share, when the second is not real.
+template <class A, class B>
+struct Wider {
+  using type = A;
+};
+template <std::integral A, std::integral B>
+struct Wider<A, B> {
+  using type = std::conditional_t<holds_all<A, B>, A, std::conditional_t<holds_all<B, A>, B, std::int64_t>>;
+};
+
+/// The first real type wins over integers, a wider integer over a narrower, and any type over void. A probe stays one.
 template <class... Types>
 struct Common {
   using type = void;
@@ -47,7 +64,8 @@ struct Common {
 template <class T, class... Rest>
 struct Common<T, Rest...> {
   using Other = typename Common<Rest...>::type;
-  using Chosen = Plain<std::conditional_t<std::is_void_v<T> || (!Real<Plain<T>> && Real<Plain<Other>>), Other, T>>;
+  using Chosen = std::conditional_t<std::is_void_v<T> || (!Real<Plain<T>> && Real<Plain<Other>>), Plain<Other>,
+                                    typename Wider<Plain<T>, Plain<Other>>::type>;
   using type = typename Unprobed<std::conditional_t<std::is_same_v<Plain<T>, T>, Other, T>>::template Rewrapped<Chosen>;
 };
 template <class... Types>
@@ -57,13 +75,13 @@ template <class... Types>
 inline constexpr bool mixes_precision =
     (std::is_same_v<Plain<Types>, float> || ...) && (std::is_same_v<Plain<Types>, double> || ...);
 
-/// An operation may name its result's element type.
+/// An operation may name its result's element type. An integer type only widens a narrower one.
 template <class Op, class Operands>
 struct ResultElement {
   using type = Operands;
 };
 template <class Op, class Operands>
-  requires requires { typename Op::value_type; }
+  requires(Real<typename Op::value_type> || sizeof(typename Op::value_type) > sizeof(Plain<Operands>))
 struct ResultElement<Op, Operands> {
   using type = CommonElement<typename Op::value_type, Operands>;
 };
@@ -102,4 +120,4 @@ template <class Tree>
 using LeafOf = typename Tree::Shape::template of<Leaf, typename Tree::value_type>;
 
 }  // namespace detail
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -5,14 +5,16 @@
 #include <cstddef>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 
 #include "constgrad/core/mistakes.hpp"
 #include "constgrad/expr/kernel.hpp"
 #include "constgrad/expr/operand.hpp"
+#include "constgrad/expr/source.hpp"
 #include "constgrad/expr/tape.hpp"
 #include "constgrad/expr/tree.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 template <class Tree>
 class Expr;
@@ -36,22 +38,8 @@ struct Fill {
 
 namespace detail {
 
-/// Where an expression's result is. Without a tape it is `literal` in every element.
-struct Source {
-  static constexpr std::size_t pending = ~std::size_t{0};
-  Tape* tape = nullptr;
-  std::size_t slot = pending;
-  double literal = 0;
-  bool is_constant = false;  // Whether the slot holds constants.
-
-  template <class T>
-  static constexpr Source constant(Tape& tape, const T* numbers, std::size_t count) {
-    return {&tape, tape.add_constant(numbers, count), 0, true};
-  }
-};
-
 template <class X>
-constexpr auto select_row(const X& x, std::size_t index);
+constexpr decltype(auto) select_row(X&& x, std::size_t index);
 
 }  // namespace detail
 
@@ -68,6 +56,7 @@ class Expr {
   /// Zero.
   constexpr Expr() = default;
   constexpr explicit Expr(detail::Source source) : source_(source) {}
+  constexpr Expr(detail::Source source, detail::Origin origin) : source_(source), link_{.origin = origin} {}
   /// A tree that is not on the tape yet, unless it is cut.
   constexpr Expr(detail::Tape* tape, const std::size_t (&leaves)[Tree::leaf_count]) : source_{tape} {
     if constexpr (Tree::cut) {
@@ -96,18 +85,32 @@ class Expr {
     requires std::is_arithmetic_v<Number>
   constexpr Expr(Number number) : source_{.literal = static_cast<double>(number)} {}
 
+  constexpr Expr(const Expr&) = default;
+  constexpr Expr& operator=(const Expr&) & = default;
+  /// A writable part is returned as a const temporary, so this assigns to `x[i]`, and not to a copy of it.
+  constexpr Expr operator=(const Expr& other) const&& {
+    link_.origin.assign(other.cut());
+    return other;
+  }
+  template <class Other>
+  constexpr Expr& operator=(const Other& /*other*/) && {
+    constgrad::reject<mistake::LostWrite<given_type<Other>>, Other>();
+    return *this;
+  }
+
   [[nodiscard]] static constexpr std::size_t size() { return Shape::size; }
   /// Item `index` of the first axis.
-  constexpr auto operator[](std::size_t index) const { return detail::select_row(*this, index); }
+  constexpr auto operator[](std::size_t index) const& { return detail::select_row(*this, index); }
+  constexpr auto operator[](std::size_t index) && { return detail::select_row(std::as_const(*this), index); }
+  /// The same of a variable or of a part of one, which can be assigned to.
+  constexpr decltype(auto) operator[](std::size_t index) & { return detail::select_row(*this, index); }
+  constexpr decltype(auto) operator[](std::size_t index) const&& {
+    return detail::select_row(static_cast<const Expr&&>(*this), index);
+  }
 
-  constexpr Expr& operator+=(const Operand auto& other) { return *this = static_cast<Expr>(*this + other); }
-  constexpr Expr& operator-=(const Operand auto& other) { return *this = static_cast<Expr>(*this - other); }
-  constexpr Expr& operator*=(const Operand auto& other) { return *this = static_cast<Expr>(*this * other); }
-  constexpr Expr& operator/=(const Operand auto& other) { return *this = static_cast<Expr>(*this / other); }
-
-  template <std::same_as<bool> Bool>
-  constexpr explicit operator Bool() const {
-    mistake::Branch<Bool>::report();
+  template <std::same_as<bool> Truth>
+  constexpr explicit operator Truth() const {
+    mistake::Branch<Truth>::report();
     return false;
   }
 
@@ -116,6 +119,15 @@ class Expr {
   [[nodiscard]] constexpr const Expr& traced() const { return *this; }
   [[nodiscard]] constexpr const detail::Source& source() const { return source_; }
   [[nodiscard]] constexpr detail::Tape* tape() const { return source_.tape; }
+
+  /// The origin of a part of this variable, or of a part of this part.
+  constexpr detail::Origin as_origin(std::size_t first, decltype(detail::Origin::overwritten) overwritten) & {
+    source_ = cut();
+    return {&source_, &source_, nullptr, first, overwritten};
+  }
+  constexpr detail::Origin as_origin(std::size_t first, decltype(detail::Origin::overwritten) overwritten) const&& {
+    return {&source_, nullptr, &link_.origin, first, overwritten};
+  }
 
   /// Where the result is, after putting the tree on the tape if it is not there yet.
   [[nodiscard]] constexpr detail::Source cut() const {
@@ -127,7 +139,11 @@ class Expr {
 
   /// The same with a slot in every case: a literal gets one on `tape`.
   constexpr detail::Source placed_on(detail::Tape& tape) const {
-    if (source_.tape != nullptr) return cut();
+    if (source_.tape != nullptr) {
+      if (tape.watches != nullptr) tape.note_read(source_.slot);
+      return cut();
+    }
+    if (source_.patch_count > 0) return source_.as_constant(tape, Shape::size);
     const auto number = detail::Source::constant(tape, &source_.literal, 1);
     if constexpr (Shape::size > 1)
       return {&tape, tape.add_step(detail::Enrolled<Node<op::Fill<Shape>, Leaf<value_type>>>::info, &number.slot)};
@@ -151,7 +167,14 @@ class Expr {
     return source_.tape != nullptr && source_.slot == detail::Source::pending;
   }
 
+  /// A union, so that the many expressions without an origin are cheap for the compiler to copy.
+  union Link {
+    bool none = true;
+    detail::Origin origin;
+  };
+
   detail::Source source_;
+  Link link_;
   std::size_t leaves_[Tree::cut ? 1 : Tree::leaf_count]{};
 };
 
@@ -165,4 +188,4 @@ constexpr auto named(const X& x) {
   }
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -11,7 +11,7 @@
 #include "constgrad/int8/quantized.hpp"
 #include "constgrad/kernels/reduce.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace detail {
 
 /// The numbers seen so far, and zero.
@@ -114,4 +114,4 @@ auto quantize([[maybe_unused]] const Net& net, [[maybe_unused]] std::span<const 
   }
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

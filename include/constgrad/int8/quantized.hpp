@@ -14,7 +14,7 @@
 #include "constgrad/ops/piecewise.hpp"
 #include "constgrad/ops/reduction.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 /// How integers stand for real numbers: real = scale * (integer - zero).
 struct IntegerScale {
@@ -160,4 +160,4 @@ constexpr Quantized<Net> embedded_int8([[maybe_unused]] const std::int32_t* numb
   return net;
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

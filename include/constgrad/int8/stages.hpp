@@ -12,7 +12,7 @@
 #include "constgrad/nn/sequential.hpp"
 #include "constgrad/nn/standardize.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::detail {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
 /// Each kind can do what those before it can.
 enum class PartKind : unsigned char { passes, clips, elementwise, whole_row, dense, other };
@@ -99,4 +99,4 @@ constexpr auto check_stages() {
   }
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::detail
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::detail

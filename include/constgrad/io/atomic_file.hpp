@@ -15,7 +15,7 @@
 #include "constgrad/io/file_error.hpp"
 #include "constgrad/io/partial_file.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace detail {
 
 /// The file that a plain write to `path` would fill, at the end of any symbolic links. It need not exist.
@@ -103,4 +103,4 @@ inline void write_atomically(const std::filesystem::path& path, std::string_view
   file.commit();
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

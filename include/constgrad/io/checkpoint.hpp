@@ -11,7 +11,7 @@
 #include "constgrad/io/safetensors.hpp"
 #include "constgrad/optim/optimizer.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace detail {
 
 inline const std::string run_key = "constgrad.run";
@@ -148,4 +148,4 @@ void load_checkpoint(M& model, O& optimizer, Random& random, const std::filesyst
   file.read(model, optimizer, random, [](auto& /*contents*/) {});
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -12,7 +12,7 @@
 #include "constgrad/io/graph.hpp"
 #include "constgrad/io/print.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 struct DotOptions {
   std::vector<std::string> names;  // Of the arguments.
@@ -97,4 +97,4 @@ std::string to_dot(F /*f*/, const DotOptions& options, const X&... arguments) {
                         options.numbers);
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -18,7 +18,7 @@
 #include "constgrad/io/safetensors/writer.hpp"
 #include "constgrad/nn/embedded.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 /// Compilers build larger models only with raised limits for constant evaluation.
 inline constexpr std::size_t max_exported_numbers = 250'000;
@@ -93,4 +93,4 @@ void export_header(const Quantized<Net>& net, const std::filesystem::path& path,
                        text, "embedded_int8", *std::make_unique<Net>());
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

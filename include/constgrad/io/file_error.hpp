@@ -6,7 +6,7 @@
 
 #include "constgrad/core/target.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 /// Its message names the file and the cause.
 struct FileError : std::runtime_error {
@@ -14,4 +14,4 @@ struct FileError : std::runtime_error {
       : std::runtime_error("constgrad: " + file + ": " + cause) {}
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

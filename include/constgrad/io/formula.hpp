@@ -9,7 +9,7 @@
 #include "constgrad/io/graph.hpp"
 #include "constgrad/io/print.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace detail {
 
 /// How tightly a piece of text holds together.
@@ -81,4 +81,4 @@ std::string formula(F /*f*/, const std::vector<std::string>& names, const X&... 
   return detail::formula_of(detail::graph_of<false, F>(names, arguments...));
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

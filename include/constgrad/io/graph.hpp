@@ -12,7 +12,7 @@
 #include "constgrad/autograd/program.hpp"
 #include "constgrad/expr/trace.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::detail {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
 struct GraphNode {
   enum class Kind : unsigned char { unused, input, constant, operation };
@@ -122,7 +122,7 @@ void add_numbers(Graph& graph, const X&... x) {
   using T = typename Trace::Number;
   using Asked = Ask<Trace::Shape::size == 1 ? ~std::uint64_t{0} : 0, false, true>;
   constexpr const auto& plan = Program<Trace, Asked>::plan;
-  std::vector<T> workspace(plan.workspace_size);
+  std::vector<T> workspace(Program<Trace, Asked>::workspace_size());
   std::vector<T> result(Trace::Shape::size);
   std::vector<std::vector<T>> gradients(Trace::size.inputs);
   auto frame = frame_for(workspace.data(), std::array{result.data()}, x...);
@@ -172,4 +172,4 @@ Graph graph_of(const std::vector<std::string>& names, const X&... x) {
   return graph;
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::detail
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::detail

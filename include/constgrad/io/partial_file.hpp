@@ -12,7 +12,7 @@
 
 #include "constgrad/core/target.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::detail {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
 /// A file called `<target>.partial<n>`. Its writer holds a lock on it, which the system drops when the writer dies. So
 /// one without a lock was left by a kill, and the next writer removes it. Functions that fail leave the cause in errno.
@@ -79,4 +79,4 @@ class PartialFile {
   int descriptor_ = -1;
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::detail
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::detail

@@ -13,7 +13,7 @@
 #include "constgrad/core/tensor.hpp"
 #include "constgrad/expr/members.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace detail {
 
 /// "[4, 3]"
@@ -96,4 +96,4 @@ std::ostream& operator<<(std::ostream& out, const X& x) {
   return out << detail::TensorPrinter(out, X::Shape::sizes, X::size(), element).text();
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

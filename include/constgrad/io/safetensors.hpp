@@ -12,7 +12,7 @@
 #include "constgrad/io/safetensors/reader.hpp"
 #include "constgrad/io/safetensors/writer.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 /// Loads every parameter and buffer by name, or throws `FileError` and leaves the model as it was. The path is a
 /// safetensors file, the index of several, or a folder that `save_pretrained` wrote.
@@ -39,4 +39,4 @@ void save(const M& model, const std::filesystem::path& path) {
   safetensors::write(safetensors::contents_of(model), path);
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -14,7 +14,7 @@
 #include "constgrad/io/type_name.hpp"
 #include "constgrad/nn/queries.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace detail {
 
 struct ModuleCall {
@@ -138,4 +138,4 @@ std::string summary(const M& model) {
   }
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

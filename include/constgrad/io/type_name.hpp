@@ -5,7 +5,7 @@
 
 #include "constgrad/core/compiler.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::detail {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
 /// A module's member `name`, or else its class name without namespaces and template arguments.
 template <class Named>
@@ -21,4 +21,4 @@ constexpr std::string_view name_of() {
   }
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::detail
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::detail

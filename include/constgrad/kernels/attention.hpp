@@ -14,8 +14,9 @@
 #include "constgrad/kernels/exponential.hpp"
 #include "constgrad/kernels/loops.hpp"
 #include "constgrad/kernels/matmul.hpp"
+#include "constgrad/kernels/reduce.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::kernels {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::kernels {
 
 struct AttentionSizes {
   std::size_t queries;
@@ -30,6 +31,17 @@ struct AttentionSizes {
   bool drops;
 };
 
+inline constexpr std::size_t query_block = 16;
+
+/// The scratch memory of a block: a head's queries or their gradients, turned; and its weights or their slopes.
+constexpr std::size_t turned_size(const AttentionSizes& sizes) {
+  return (sizes.depth > sizes.value_depth ? sizes.depth : sizes.value_depth) * smaller(sizes.queries, query_block);
+}
+
+constexpr std::size_t attention_scratch(const AttentionSizes& sizes, bool backward) {
+  return turned_size(sizes) + (backward || sizes.drops ? sizes.keys * smaller(sizes.queries, query_block) : 0);
+}
+
 template <class T>
 struct AttentionInputs {
   const T* q;
@@ -39,6 +51,7 @@ struct AttentionInputs {
   const T* key_groups;
   DropoutMask<T> dropout;
   std::size_t first_weight;  // The position in the dropout mask.
+  T* scratch;
 };
 
 template <class T>
@@ -73,11 +86,13 @@ class QueryBlock {
       against_keys<S.depth, S.key_row, S.query_row>(weights, in_.k + (head * S.depth),
                                                     in_.q + (first_ * S.query_row) + (head * S.depth));
       softmax(weights);
-      T kept[S.drops ? S.keys * Rows : 1];
+
       add_per_query<S.value_depth, output_row, S.value_row>(y + (first_ * output_row) + (head * S.value_depth),
-                                                            dropped(kept, weights, head),
+                                                            dropped(spare(), weights, head),
                                                             in_.v + (head * S.value_depth));
     }
+    if (!simd::is_finite(kernels::sum<Rows * output_row>(y + (first_ * output_row))))
+      add_seen_values(*this, y, all_weights);
   }
 
   CONSTGRAD_INLINE constexpr void backward(const AttentionGradients<T>& d, const T* dy, const T* all_weights) const {
@@ -86,7 +101,7 @@ class QueryBlock {
       const T* const seeds = dy + (first_ * output_row) + (head * S.value_depth);
       const std::size_t in_keys = head * S.depth;
       const std::size_t in_queries = (first_ * S.query_row) + in_keys;
-      T slopes[S.keys * Rows];
+      T* const slopes = spare();
       if (d.v != nullptr)
         add_per_key<S.value_depth, S.value_row, output_row>(d.v + (head * S.value_depth),
                                                             dropped(slopes, weights, head), seeds);
@@ -99,6 +114,25 @@ class QueryBlock {
   }
 
  private:
+  [[nodiscard]] constexpr T* spare() const { return in_.scratch + kernels::turned_size(S); }
+
+  /// The block's results again, slowly. In a product, a hidden value that is not finite survives its weight of zero.
+  CONSTGRAD_COLD static constexpr void add_seen_values(QueryBlock block, T* y, const T* all_weights) {
+    for (std::size_t head = 0; head < S.heads; ++head) {
+      const T* const weights = block.dropped(block.spare(), all_weights + block.weights_start(head), head);
+      for (std::size_t i = 0; i < Rows * S.value_depth; ++i) {
+        const std::size_t r = i / S.value_depth;
+        const std::size_t column = (head * S.value_depth) + (i % S.value_depth);
+        T total = 0;
+        for (std::size_t key = block.begin_; key < block.end_; ++key) {
+          if (block.allowed(simd::Lanes<T, 1>{}, r, key).raw)
+            total += weights[(key * Rows) + r] * block.in_.v[(key * S.value_row) + column];
+        }
+        y[((block.first_ + r) * output_row) + column] = total;
+      }
+    }
+  }
+
   [[nodiscard]] constexpr std::size_t weights_start(std::size_t head) const {
     return ((head * S.queries) + first_) * S.keys;
   }
@@ -135,7 +169,7 @@ class QueryBlock {
   /// products[key][query] = keys[key] . queries[query]
   template <std::size_t Depth, std::size_t KeyRow, std::size_t QueryRow>
   CONSTGRAD_INLINE constexpr void against_keys(T* products, const T* keys, const T* queries) const {
-    alignas(detail::alignment<T, Depth * Rows>) T turned[Depth * Rows];
+    T* const turned = in_.scratch;
     transpose<T, Block{Rows, Depth, QueryRow, Rows}>(turned, queries);
     for_each_key_block([&]<std::size_t Count>(Constant<Count>, std::size_t key) CONSTGRAD_LAMBDA {
       matmul<Product{Count, Rows, Depth, {KeyRow, 1}}>(products + (key * Rows), keys + (key * KeyRow), turned);
@@ -214,7 +248,7 @@ class QueryBlock {
     return weights;
   }
 
-  const AttentionInputs<T>& in_;
+  AttentionInputs<T> in_;
   std::size_t first_;
   std::size_t begin_ = 0;
   std::size_t end_ = 0;
@@ -224,8 +258,8 @@ class QueryBlock {
 /// Calls `body(block)` for each block of queries.
 template <AttentionSizes S, class T, class Body>
 CONSTGRAD_INLINE constexpr void for_each_query_block(const AttentionInputs<T>& inputs, Body body) {
-  for_each_block<S.queries, 16>(
+  for_each_block<S.queries, query_block>(
       [&]<std::size_t Rows>(Constant<Rows>, std::size_t first) { body(QueryBlock<T, S, Rows>(inputs, first)); });
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::kernels
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::kernels

@@ -9,7 +9,7 @@
 #include "constgrad/simd/lanes.hpp"
 #include "constgrad/simd/shuffle.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::kernels {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::kernels {
 
 /// A matrix in the source, and the distances between rows on both sides.
 struct Block {
@@ -22,15 +22,19 @@ struct Block {
   [[nodiscard]] constexpr Block reversed() const { return {rows, columns, destination_stride, source_stride}; }
 };
 
-/// Copies, or adds, a matrix. `T` is the type that the numbers pass through.
+/// Copies, or adds, a matrix. `T` is the type that the numbers pass through. Integers are copied one by one.
 template <class T, Block Size, Write Mode = Write::store, class Destination, class Source>
 CONSTGRAD_INLINE constexpr void copy(Destination* destination, const Source* source) {
   constexpr bool dense = Size.source_stride == Size.columns && Size.destination_stride == Size.columns;
   repeat<dense ? 1 : Size.rows>([&](std::size_t row) {
-    for_each_pack<T, Size.columns*(dense ? Size.rows : 1)>([&](auto lanes, std::size_t i) {
-      write<Mode>(lanes, destination + (row * Size.destination_stride) + i,
-                  lanes.load(source + (row * Size.source_stride) + i));
-    });
+    constexpr std::size_t count = Size.columns * (dense ? Size.rows : 1);
+    Destination* const to = destination + (row * Size.destination_stride);
+    const Source* const from = source + (row * Size.source_stride);
+    if constexpr (std::is_integral_v<T>) {
+      for (std::size_t i = 0; i < count; ++i) to[i] = static_cast<T>(from[i]);
+    } else {
+      for_each_pack<T, count>([&](auto lanes, std::size_t i) { write<Mode>(lanes, to + i, lanes.load(from + i)); });
+    }
   });
 }
 
@@ -71,12 +75,11 @@ CONSTGRAD_INLINE void transpose_tile(Destination* destination, const Source* sou
 /// destination[j][i] = source[i][j]
 template <class T, Block Size, Write Mode = Write::store, class Destination, class Source>
 CONSTGRAD_INLINE constexpr void transpose(Destination* destination, const Source* source) {
-  constexpr std::size_t width = simd::native_width<T>;
+  constexpr std::size_t width = std::is_integral_v<T> ? 1 : simd::native_width<T>;
   if (width == 1 || std::is_constant_evaluated()) {
     repeat<Size.rows>([&](std::size_t i) {
       repeat<Size.columns>([&](std::size_t j) {
-        write<Mode>(simd::Lanes<T, 1>{}, destination + (j * Size.destination_stride) + i,
-                    source[(i * Size.source_stride) + j]);
+        copy<T, Block{}, Mode>(destination + (j * Size.destination_stride) + i, source + (i * Size.source_stride) + j);
       });
     });
   } else if constexpr (width > 1) {
@@ -89,4 +92,4 @@ CONSTGRAD_INLINE constexpr void transpose(Destination* destination, const Source
   }
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::kernels
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::kernels

@@ -10,7 +10,7 @@
 #include "constgrad/kernels/polynomial.hpp"
 #include "constgrad/simd/pack.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::kernels {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::kernels {
 
 template <class T>
 class DropoutMask {
@@ -50,4 +50,4 @@ class DropoutMask {
   T scale_;
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::kernels
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::kernels

@@ -10,7 +10,7 @@
 #include "constgrad/kernels/polynomial.hpp"
 #include "constgrad/simd/pack.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::kernels {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::kernels {
 
 // ln 2 in two parts. The first has so few bits that its product with an exponent is exact.
 template <class T>
@@ -138,4 +138,4 @@ CONSTGRAD_INLINE constexpr Pack pow(Pack x, Pack y) {
   return select(undefined, simd::not_a_number<T>(), select(odd, times_sign(size, x), size));
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::kernels
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::kernels

@@ -7,7 +7,7 @@
 #include "constgrad/core/compiler.hpp"
 #include "constgrad/kernels/loops.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::kernels {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::kernels {
 
 /// Adds the terms from `First` on. Each loop is a whole number of vectors long, which compilers need at -O2 to turn it
 /// into the processor's dot-product instructions.
@@ -42,4 +42,4 @@ CONSTGRAD_INLINE constexpr std::int32_t rescaled(std::int32_t x, std::int32_t mu
   return static_cast<std::int32_t>(y < low ? low : y > high ? high : y);
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::kernels
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::kernels

@@ -3,13 +3,14 @@
 
 #include <cstddef>
 #include <type_traits>
+#include <utility>
 
 #include "constgrad/core/compiler.hpp"
 #include "constgrad/simd/lanes.hpp"
 #include "constgrad/simd/pack.hpp"
 #include "constgrad/simd/shuffle.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::kernels {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::kernels {
 
 using simd::AnyPack;
 
@@ -103,22 +104,49 @@ struct Larger {
   }
 };
 
-/// Combines `term(i)` for each i below `Count`, in up to four independent chains.
+/// A sum of at most this many terms is taken in one go. A longer one goes in groups, and groups of groups, so that its
+/// rounding error does not grow with its length.
+inline constexpr std::size_t short_sum = 256;
+inline constexpr std::size_t sum_group = 64;
+
+/// Combines `term(i)` for `Count` values of i from `first` on, in up to four independent chains.
 template <std::size_t Count, class Term, class Combine>
-CONSTGRAD_INLINE constexpr auto combine_all(Term term, Combine combine) {
-  auto total = term(0);
+CONSTGRAD_INLINE constexpr auto combine_run(Term& term, std::size_t first, Combine combine) {
+  auto total = term(first);
   std::size_t done = 1;
   constexpr bool chained = Count >= 4 && detail::goal == detail::Goal::speed;
   if constexpr (chained) {
-    decltype(total) totals[]{total, term(1), term(2), term(3)};
+    decltype(total) totals[]{total, term(first + 1), term(first + 2), term(first + 3)};
     for (done = 4; done + 4 <= Count; done += 4) {
       CONSTGRAD_UNROLL
-      for (std::size_t chain = 0; chain < 4; ++chain) totals[chain] = combine(totals[chain], term(done + chain));
+      for (std::size_t chain = 0; chain < 4; ++chain)
+        totals[chain] = combine(totals[chain], term(first + done + chain));
     }
     total = combine(combine(totals[0], totals[1]), combine(totals[2], totals[3]));
   }
-  repeat<chained ? Count % 4 : Count - 1>([&](std::size_t i) { total = combine(total, term(done + i)); });
+  repeat<chained ? Count % 4 : Count - 1>([&](std::size_t i) { total = combine(total, term(first + done + i)); });
   return total;
+}
+
+/// Combines `term(i)` for each i below `Count`.
+template <std::size_t Count, class Term, class Combine>
+CONSTGRAD_INLINE constexpr auto combine_all(Term term, Combine combine) {
+  constexpr std::size_t run = detail::goal == detail::Goal::speed ? short_sum : sum_group;
+  if constexpr (Count <= 2 * run || !std::is_same_v<Combine, Plus>) {
+    return combine_run<Count>(term, 0, combine);
+  } else {
+    decltype(term(0)) low = 0;
+    auto high = low;
+    auto total = low;
+    for (std::size_t done = 1; done <= Count / run; ++done) {
+      low = hidden(low + combine_run<run>(term, (done - 1) * run, combine));
+      if (done % sum_group != 0) continue;
+      high = hidden(high + std::exchange(low, 0));
+      if (done % (sum_group * sum_group) == 0) total = hidden(total + std::exchange(high, 0));
+    }
+    if constexpr (Count % run > 0) low = low + combine_run<Count % run>(term, Count / run * run, combine);
+    return total + hidden(high + low);
+  }
 }
 
 /// Combines `term(lanes, position)` over `Count` numbers.
@@ -126,8 +154,10 @@ template <class T, std::size_t Count, class Combine = Plus, class Term>
 CONSTGRAD_INLINE constexpr T reduce(Term term, Combine combine = {}) {
   constexpr std::size_t width = simd::width_for<T>(Count);
   if (std::is_constant_evaluated()) {
-    auto total = term(simd::Lanes<T, 1>{}, 0);
-    for (std::size_t i = 1; i < Count; ++i) total = combine(total, term(simd::Lanes<T, 1>{}, i));
+    const auto one = [&](std::size_t i) { return term(simd::Lanes<T, 1>{}, i); };
+    if constexpr (Count > short_sum) return combine_all<Count>(one, combine).raw;
+    auto total = one(0);
+    for (std::size_t i = 1; i < Count; ++i) total = combine(total, one(i));
     return total.raw;
   }
   using Tail = simd::Lanes<T, width, Count % width>;
@@ -159,4 +189,4 @@ CONSTGRAD_INLINE constexpr void fill(T* destination, T value) {
   for_each_pack<T, Count>([&](auto lanes, std::size_t i) { lanes.store(destination + i, value); });
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::kernels
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::kernels

@@ -6,6 +6,8 @@
 #include <type_traits>
 
 #include "constgrad/core/compiler.hpp"
+#include "constgrad/kernels/copy.hpp"
+#include "constgrad/kernels/long_sum.hpp"
 #include "constgrad/kernels/loops.hpp"
 #include "constgrad/kernels/matmul/dots.hpp"
 #include "constgrad/kernels/matmul/packed.hpp"
@@ -13,7 +15,7 @@
 #include "constgrad/kernels/matmul/product.hpp"
 #include "constgrad/kernels/matmul/tiled.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::kernels {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::kernels {
 
 /// One spelling for equal products: the stride of an axis of size 1 is free.
 constexpr Product normalized(Product p) {
@@ -74,7 +76,38 @@ CONSTGRAD_INLINE constexpr void matmul(T* c, const T* a, const T* b, const std::
   }
 }
 
+/// The scratch memory that `deep_matmul` needs.
+constexpr std::size_t product_scratch(std::size_t rows, std::size_t columns, std::size_t depth) {
+  return depth > 4096 ? 4 * rows * columns : 0;
+}
+
+/// `matmul` at any depth. A deep product is a long sum of shallow ones.
+template <Product P, class T>
+CONSTGRAD_INLINE constexpr void deep_matmul([[maybe_unused]] T* scratch, T* c, const T* a, const T* b,
+                                            const std::type_identity_t<T>* bias = nullptr) {
+  if constexpr (product_scratch(P.rows, P.columns, P.depth) == 0) {
+    matmul<P>(c, a, b, bias);
+  } else {
+    constexpr Product p = P;
+    constexpr std::size_t size = P.rows * P.columns;
+    // A dot product spreads its terms over the lanes.
+    constexpr std::size_t block =
+        prefers_dots<T>(normalized(P)) && detail::goal == detail::Goal::speed ? 4 * short_sum : short_sum;
+    using Sum = LongSum<size, divide_up(P.depth, block)>;
+    T* const total = scratch + size;
+    fill<size>(total, T{0});
+    T* const sums = Sum::start(total, total + size);
+    for_each_block<P.depth, block>([&]<std::size_t Depth>(Constant<Depth>, std::size_t k) {
+      matmul<Product{P.rows, P.columns, Depth, P.a, P.b}>(scratch, a + (k * p.a.column), b + (k * p.b.row));
+      copy<T, Block{1, size}, Write::add>(sums, scratch);
+      Sum::added(total, sums, (k / block) + 1);
+    });
+    if constexpr (P.start == Start::bias) copy<T, Block{P.rows, P.columns, 0, P.c_row}>(c, bias);
+    copy<T, Block{P.rows, P.columns, P.columns, P.c_row}, P.start == Start::zero ? Write::store : Write::add>(c, total);
+  }
+}
+
 /// The start that gives a product this way of writing.
 constexpr Start start_for(Write mode) { return mode == Write::add ? Start::result : Start::zero; }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::kernels
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::kernels

@@ -8,7 +8,7 @@
 #include "constgrad/kernels/exponential.hpp"
 #include "constgrad/kernels/trigonometric.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 /// Mean 0 and variance 1, by the Box-Muller transform. The result is cut to a multiple of 2^-16, which hides the last
 /// bits, where platforms may differ, from all but about one draw in 10^10.
@@ -20,4 +20,4 @@ constexpr T normal(Random& random) {
   return static_cast<T>(static_cast<std::int32_t>(draw.raw * 65536)) / 65536;
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

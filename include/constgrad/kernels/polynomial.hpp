@@ -9,7 +9,7 @@
 #include "constgrad/core/compiler.hpp"
 #include "constgrad/simd/pack.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::kernels {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::kernels {
 
 using simd::AnyPack;
 
@@ -88,4 +88,4 @@ struct Rounded {
   }
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::kernels
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::kernels

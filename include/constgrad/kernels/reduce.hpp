@@ -6,7 +6,7 @@
 #include "constgrad/core/compiler.hpp"
 #include "constgrad/kernels/loops.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::kernels {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::kernels {
 
 /// Combines `term(lanes, position)` down the rows of a [Rows, Columns] matrix, and writes one row.
 template <std::size_t Rows, std::size_t Columns, Write Mode, class Combine = Plus, class T, class Term>
@@ -70,4 +70,4 @@ CONSTGRAD_INLINE constexpr T peak(const T* x) {
   return reduce<T, Count>([&](auto lanes, std::size_t i) { return lanes.load(x + i); }, Larger{});
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::kernels
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::kernels

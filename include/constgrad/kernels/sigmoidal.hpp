@@ -9,7 +9,7 @@
 #include "constgrad/kernels/polynomial.hpp"
 #include "constgrad/simd/pack.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::kernels {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::kernels {
 
 inline constexpr std::array tanh_numerator{0.133839725, 0.00349898675, 2.06611088e-05, 1.34196126e-08};
 inline constexpr std::array tanh_denominator{1.0, 0.467172939, 0.025890171, 0.000329102308, 7.80464272e-07};
@@ -70,4 +70,4 @@ CONSTGRAD_INLINE constexpr Pack normal_cdf(Pack x) {
   return select(x > 0, 1 - tail, tail);
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::kernels
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::kernels

@@ -8,7 +8,7 @@
 #include "constgrad/kernels/loops.hpp"
 #include "constgrad/kernels/reduce.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::kernels {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::kernels {
 
 template <std::size_t Length, class T>
 CONSTGRAD_INLINE constexpr T sum_of_exp(const T* x, T peak) {
@@ -34,4 +34,4 @@ CONSTGRAD_INLINE constexpr void softmax_gradient(T* dx, const T* dy, const T* y)
       [&](auto lanes, std::size_t i) { write<Mode>(lanes, dx + i, lanes.load(y + i) * (lanes.load(dy + i) - mean)); });
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::kernels
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::kernels

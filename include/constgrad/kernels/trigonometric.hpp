@@ -10,7 +10,7 @@
 #include "constgrad/simd/lanes.hpp"
 #include "constgrad/simd/pack.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::kernels {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::kernels {
 
 template <class T>
 inline constexpr auto sin_series = inverse_factorials<by_precision<T>(4, 8)>(3, 2, -1);
@@ -50,4 +50,4 @@ CONSTGRAD_INLINE constexpr Pack sine(Pack x) {
   return any(far) ? select(far, far_sine<Cosine>(x), y) : y;
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::kernels
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::kernels

@@ -8,7 +8,7 @@
 #include "constgrad/nn/losses.hpp"
 #include "constgrad/nn/transformer.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 struct BERTOptions : TransformerOptions {
   using Activation = GELU;
@@ -22,6 +22,23 @@ struct TokenTypes {};
 
 /// [..., Length]: 0 in the first sentence of a pair, and 1 in the second.
 constexpr auto token_types(const TensorLike auto& types) { return detail::tagged<tag::TokenTypes>(types); }
+
+namespace detail {
+
+/// The tokens' types, or 0. A batch may share one row of them.
+template <class Tokens, class... Extras>
+constexpr auto types_of(const Tokens& /*tokens*/, const Extras&... extras) {
+  using Types = decltype(detail::extra<tag::TokenTypes>(extras...));
+  if constexpr (has_extra<tag::TokenTypes, Extras...> &&
+                (width_of<Types> != width_of<Tokens> ||
+                 !std::is_same_v<decltype(detail::broadcast(ShapeOf<Tokens>{}, ShapeOf<Types>{})), ShapeOf<Tokens>>)) {
+    return detail::checked_mask<Tokens, ShapeOf<Tokens>, tag::TokenTypes, Extras...>();
+  } else {
+    return detail::extra<tag::TokenTypes>(extras...);
+  }
+}
+
+}  // namespace detail
 
 /// Tokens [..., Length] -> [..., Length, Width]. Extras: `padding`, `segments`, `token_types`, a dropout key.
 template <std::size_t Vocabulary, std::size_t Context, std::size_t Width, std::size_t Heads, std::size_t Hidden,
@@ -41,7 +58,7 @@ struct BERT : Module<BERT<Vocabulary, Context, Width, Heads, Hidden, LayerCount,
   [[nodiscard]] constexpr auto forward(const auto& input, const Extras&... extras) const {
     const auto tokens = detail::within_context<Context, Extras...>(input);
     const auto x = word_embeddings(tokens) + position_embeddings(detail::token_positions(tokens, extras...)) +
-                   embedding(token_type_embeddings.weight, detail::extra<tag::TokenTypes>(extras...));
+                   embedding(token_type_embeddings.weight, detail::types_of(tokens, extras...));
     return encoder(detail::dropped<Options::dropout_percent>(norm(x), extras...), extras...);
   }
 
@@ -98,4 +115,4 @@ constexpr MaskedTokens<typename Tokens::Shape> mask_tokens(const Tokens& tokens,
   return masked;
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

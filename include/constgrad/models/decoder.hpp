@@ -10,7 +10,7 @@
 #include "constgrad/autograd/evaluate.hpp"
 #include "constgrad/nn/multihead_attention.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace detail {
 
 template <class M>
@@ -84,12 +84,11 @@ class Decoder {
   /// Throws `std::out_of_range` for an unknown token or a full cache, and then nothing has changed.
   const Scores& feed(int token) {
     detail::checked_index("position", length_, context);
-    Tensor<T, layers, pair> fresh{detail::Uninitialized{}};
-    detail::run_forward<Step>(workspace_.data(), std::array{scores_.data(), fresh.data()}, *model_,
+    detail::run_forward<Step>(workspace_.data(), std::array{scores_.data(), fresh_.data()}, *model_,
                               Tensor<int, 1>{token}, cache_, static_cast<int>(length_), memory_,
                               static_cast<int>(memory_length_));
     for (std::size_t layer = 0; layer < layers; ++layer)
-      std::copy_n(&fresh(layer, 0), pair, &cache_(layer, length_, 0));
+      std::copy_n(&fresh_(layer, 0), pair, &cache_(layer, length_, 0));
     ++length_;
     return scores_;
   }
@@ -117,7 +116,8 @@ class Decoder {
   Scores scores_;
   Cache cache_;
   Memory memory_;
+  Tensor<T, layers, pair> fresh_;  // The keys and values of the token being fed.
   Workspace<T, workspace_size()> workspace_;
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -3,17 +3,19 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <concepts>
 #include <cstddef>
-#include <functional>
+#include <limits>
 #include <span>
 #include <utility>
 
 #include "constgrad/core/input_error.hpp"
 #include "constgrad/core/random.hpp"
+#include "constgrad/ops/elementary.hpp"
 #include "constgrad/ops/softmax.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 /// Something that gives scores for the next token, like `Decoder`.
 template <class D>
@@ -29,6 +31,28 @@ struct SamplingOptions {
   int end = -1;            // The token that ends a sequence, if any.
 };
 
+namespace detail {
+
+/// The `k`-th largest score, found bit by bit, since sorting would need a copy of them all.
+template <class Scores, class T = typename Scores::value_type>
+T kth_largest(const Scores& scores, std::size_t k) {
+  // Keys rise with the numbers that they stand for.
+  using Key = simd::Word<T>;
+  constexpr Key sign = simd::Pack<T, 1>::sign_bit;
+  const auto number_of = [](Key key) { return std::bit_cast<T>(key >= sign ? key - sign : ~key); };
+
+  Key found = 0;
+  for (Key bit = sign; bit != 0; bit /= 2) {
+    const T bound = number_of(found | bit);
+    const T below = kernels::reduce<T, Scores::size()>(
+        [&](auto lanes, std::size_t i) { return select(lanes.load(scores.data() + i) < bound, 1, 0); });
+    if (Scores::size() - static_cast<std::size_t>(below) >= k) found |= bit;
+  }
+  return number_of(found);
+}
+
+}  // namespace detail
+
 /// Draws a token from softmax(scores / temperature).
 template <Data Scores>
 int sample(const Scores& scores, const SamplingOptions& sampling, Random& random) {
@@ -37,18 +61,30 @@ int sample(const Scores& scores, const SamplingOptions& sampling, Random& random
   const T top = constgrad::max(scores);
   if (!simd::is_finite(top)) detail::reject_input("constgrad: the scores are not finite");
   if (static_cast<T>(sampling.temperature) == 0) return static_cast<int>(argmax(scores));
-  auto weights = constgrad::exp((scores - top) / sampling.temperature);
-  if (sampling.top_k > 0 && sampling.top_k < Scores::size()) {
-    decltype(weights) ranked = scores;
-    std::nth_element(ranked.begin(), &ranked[sampling.top_k - 1], ranked.end(), std::greater<>());
-    weights = where(scores >= ranked[sampling.top_k - 1], weights, 0);
-  }
-  double left = random.uniform<double>() * static_cast<double>(constgrad::sum(weights));
-  for (std::size_t token = 0; token < Scores::size(); ++token) {
-    left -= static_cast<double>(weights[token]);
-    if (left < 0) return static_cast<int>(token);
-  }
-  return static_cast<int>(argmax(scores));  // Rounding left a remainder.
+  const bool limited = sampling.top_k > 0 && sampling.top_k < Scores::size();
+  const T floor = limited ? detail::kth_largest(scores, sampling.top_k) : std::numeric_limits<T>::lowest();
+
+  // A block of tokens at a time, so that the stack does not grow with the vocabulary.
+  const auto for_each_block = [&](auto body) {
+    kernels::for_each_block<Scores::size(), 256>([&]<std::size_t Count>(kernels::Constant<Count>, std::size_t first) {
+      const auto block = constgrad::view<Count>(scores.data() + first);
+      body(constgrad::where(block < floor, 0, constgrad::exp((block - top) / sampling.temperature)), first);
+    });
+  };
+  double left = 0;
+  for_each_block(
+      [&](const auto& weights, std::size_t /*first*/) { left += static_cast<double>(constgrad::sum(weights)); });
+  left *= random.uniform<double>();
+
+  std::size_t drawn = Scores::size();
+  for_each_block([&](const auto& weights, std::size_t first) {
+    for (std::size_t i = 0; i < weights.size() && left >= 0; ++i) {
+      left -= static_cast<double>(weights[i]);
+      if (left < 0) drawn = first + i;
+    }
+  });
+  // Rounding may leave a remainder.
+  return static_cast<int>(drawn < Scores::size() ? drawn : constgrad::argmax(scores));
 }
 
 namespace detail {
@@ -144,9 +180,11 @@ class BeamSearch {
   std::size_t choose(std::span<const Beam> live) {
     std::size_t count = 0;
     for (const Beam& beam : live) {
-      const auto scores = log_softmax(beam.decoder.scores());
+      const auto& scores = beam.decoder.scores();
+      const auto peak = constgrad::max(scores);
+      const auto excess = constgrad::log(kernels::sum_of_exp<ShapeOf<decltype(scores)>::size>(scores.data(), peak));
       for (std::size_t token = 0; token < scores.size(); ++token) {
-        const double score = beam.score + static_cast<double>(scores[token]);
+        const double score = beam.score + static_cast<double>(scores[token] - peak - excess);
         if (count == choices_.size() && !(score > choices_.back().score)) continue;
         std::size_t place = count < choices_.size() ? count++ : count - 1;
         for (; place > 0 && choices_[place - 1].score < score; --place) choices_[place] = choices_[place - 1];
@@ -168,4 +206,4 @@ class BeamSearch {
   std::array<Choice, 2 * Beams> choices_{};
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

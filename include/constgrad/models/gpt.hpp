@@ -7,7 +7,7 @@
 #include "constgrad/nn/embedding.hpp"
 #include "constgrad/nn/transformer.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 /// A table of scores for each token's successor.
 template <std::size_t Vocabulary, Real T = float>
@@ -15,8 +15,18 @@ struct Bigram : Module<Bigram<Vocabulary, T>> {
   BOOST_HANA_DEFINE_STRUCT(Bigram, (Parameter<T, Vocabulary, Vocabulary>, logits));
   static constexpr std::size_t vocabulary = Vocabulary;
 
-  [[nodiscard]] constexpr auto forward(const auto& tokens, const auto&... /*extras*/) const {
-    return embedding(logits, tokens);
+  /// It takes a `GPT`'s extras, and needs none of them: each score depends on one token.
+  template <class Tokens, detail::Extra... Extras>
+  [[nodiscard]] constexpr auto forward([[maybe_unused]] const Tokens& tokens, const Extras&... /*extras*/) const {
+    using Positions = ShapeOf<Tokens>;
+    if constexpr (!detail::Valid<decltype(detail::checked_mask<Tokens, Positions, tag::Padding, Extras...>())>) {
+      return detail::checked_mask<Tokens, Positions, tag::Padding, Extras...>();
+    } else if constexpr (!detail::Valid<
+                             decltype(detail::checked_mask<Tokens, Positions, tag::Segments, Extras...>())>) {
+      return detail::checked_mask<Tokens, Positions, tag::Segments, Extras...>();
+    } else {
+      return embedding(logits, tokens);
+    }
   }
   constexpr void reset_parameters(auto& initializer) { initializer.fill(logits, 0); }
 };
@@ -65,4 +75,4 @@ struct GPT : Module<GPT<Vocabulary, Context, Width, Heads, LayerCount, Options>>
   }
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

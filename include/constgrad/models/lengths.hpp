@@ -6,7 +6,7 @@
 
 #include "constgrad/core/input_error.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 /// Calls `body` with the first of the rising lengths that holds `length`, as a `std::integral_constant`. Pad to that,
 /// and a short batch does not pay for the longest. A length beyond the last throws `std::out_of_range`.
@@ -21,4 +21,4 @@ constexpr decltype(auto) with_length(std::size_t length, Body body) {
   return body(std::integral_constant<std::size_t, First>{});
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

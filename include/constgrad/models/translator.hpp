@@ -8,7 +8,7 @@
 #include "constgrad/nn/embedding.hpp"
 #include "constgrad/nn/transformer.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 /// `model(source, target, extras...)`: [..., SourceLength], [..., Length] -> scores for each next target token. It has
 /// sinusoidal positions and scores with the target embeddings. `Context` bounds both lengths when decoding.
@@ -56,4 +56,4 @@ struct Translator
   }
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

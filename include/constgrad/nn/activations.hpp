@@ -7,7 +7,7 @@
 #include "constgrad/ops/activations.hpp"
 #include "constgrad/ops/softmax.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 /// Any operation of one operand as a module.
 template <Operation Op>
@@ -38,4 +38,4 @@ struct Identity : Module<Identity> {
   [[nodiscard]] constexpr auto forward(const auto& x) const { return x; }
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -8,7 +8,7 @@
 #include "constgrad/expr/traversal.hpp"
 #include "constgrad/nn/activations.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::detail {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
 /// Calls `visit(path, name)` for each setting, and each activation that is a member or a template argument of a layer.
 /// Calls written inside a forward function do not show here.
@@ -33,4 +33,4 @@ constexpr void for_each_activation(const X& x, const Visit& visit, const Path& p
   }
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::detail
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::detail

@@ -10,7 +10,7 @@
 #include "constgrad/ops/piecewise.hpp"
 #include "constgrad/ops/slice.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 // A sigmoid is (1 + tanh(x / 2)) / 2, and tanh is the faster kernel. The cells keep tanh(x / 2) for their gates.
 namespace cell {
@@ -58,4 +58,4 @@ struct LSTM {
 };
 
 }  // namespace cell
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

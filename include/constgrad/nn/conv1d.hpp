@@ -13,7 +13,7 @@
 #include "constgrad/ops/slice.hpp"
 #include "constgrad/ops/unfold.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 struct Conv1dOptions {
   std::size_t stride = 1;
@@ -79,4 +79,4 @@ struct Conv1d : Module<Conv1d<In, Out, Taps, Options, T>> {
   }
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -10,7 +10,7 @@
 #include "constgrad/expr/traversal.hpp"
 #include "constgrad/nn/architecture.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace detail {
 
 /// A hash (64-bit FNV-1a) of a model's names, shapes and activations. Exported headers hold it, so it must not change.
@@ -54,4 +54,4 @@ constexpr M embedded([[maybe_unused]] const T* numbers) {
   return model;
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

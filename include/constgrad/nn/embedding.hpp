@@ -9,7 +9,7 @@
 #include "constgrad/ops/embedding.hpp"
 #include "constgrad/ops/reshape.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 /// Integers [...] -> [..., Width]. Indexed by position, it is a table of learned positions.
 template <std::size_t Count, std::size_t Width, Real T = float>
@@ -64,4 +64,4 @@ constexpr auto within_context([[maybe_unused]] const Tokens& tokens) {
 }
 
 }  // namespace detail
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

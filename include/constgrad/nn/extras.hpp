@@ -8,11 +8,12 @@
 #include "constgrad/ops/dropout.hpp"
 #include "constgrad/ops/piecewise.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 /// A position sees itself and earlier ones. It is a module without parameters, so that it can be an argument.
 struct Causal : Module<Causal> {
   using tag = Causal;
+  static constexpr bool is_causal = true;
 };
 inline constexpr Causal causal;
 
@@ -45,7 +46,7 @@ constexpr auto tagged(const X& x) {
 
 /// [..., Length], true or nonzero at the positions that nothing attends to: PyTorch's key padding mask.
 constexpr auto padding(const TensorLike auto& mask) { return detail::tagged<tag::Padding>(mask); }
-/// [..., Length], for several sequences packed into one: a position sees those with its own id. Ids are not negative.
+/// [..., Length], for several sequences packed into one: a position sees those with its own id.
 constexpr auto segments(const TensorLike auto& ids) { return detail::tagged<tag::Segments>(ids); }
 /// The same two for the other sequence in cross-attention.
 constexpr auto memory_padding(const TensorLike auto& mask) { return detail::tagged<tag::MemoryPadding>(mask); }
@@ -69,6 +70,35 @@ concept Extra = !std::is_void_v<TagOf<X>>;
 
 template <class Tag, class... Extras>
 inline constexpr bool has_extra = (std::is_same_v<TagOf<Extras>, Tag> || ...);
+
+/// Checks that all are extras, and that none would hide another. Returns `Invalid`, or true.
+template <class Sequence, class First = tag::Nothing, class... Rest>
+constexpr auto checked_extras() {
+  using Tag = TagOf<First>;
+  if constexpr (!Extra<First>) {
+    return constgrad::reject<mistake::Extras<given_type<First>>, Sequence, First>();
+  } else if constexpr (has_extra<Tag, Rest...> && !std::is_same_v<Tag, Causal> && !std::is_same_v<Tag, tag::Nothing>) {
+    return constgrad::reject<mistake::RepeatedExtra<given_type<Tag>>, Sequence>();
+  } else if constexpr (sizeof...(Rest) > 0) {
+    return detail::checked_extras<Sequence, Rest...>();
+  } else {
+    return true;
+  }
+}
+
+/// Checks that the masks with this tag have the shape `Positions`. Returns `Invalid`, or true.
+template <class Sequence, class Positions, class Tag, class First = tag::Nothing, class... Rest>
+constexpr auto checked_mask() {
+  if constexpr (std::is_same_v<TagOf<First>, Tag> && !std::is_same_v<ShapeOf<First>, Positions>) {
+    return constgrad::reject<
+        mistake::MaskShape<typename Positions::template as<expected>, typename ShapeOf<First>::template as<given>>,
+        Sequence>();
+  } else if constexpr (sizeof...(Rest) > 0) {
+    return detail::checked_mask<Sequence, Positions, Tag, Rest...>();
+  } else {
+    return true;
+  }
+}
 
 /// The extra with this tag, or else 0.
 template <class Tag>
@@ -108,20 +138,20 @@ constexpr auto dropped(const X& x, [[maybe_unused]] const Extras&... extras) {
   if constexpr (Percent > 0 && has_extra<tag::Key, Extras...>) {
     return dropout(x, Percent / 100.0, extra<tag::Key>(extras...));
   } else {
+    if (Percent > 0) detail::note_keyless_dropout(x);
     return x;
   }
 }
 
-/// The group of each key: its segment, or -1 for padding, which no query belongs to.
-template <class Segments, class Padding, class... Extras>
-constexpr auto key_groups(const Extras&... extras) {
-  if constexpr (!has_extra<Padding, Extras...>) {
-    return extra<Segments>(extras...);
+/// An extra, unless it has this tag.
+template <class Tag, class X>
+constexpr auto unless([[maybe_unused]] const X& given) {
+  if constexpr (std::is_same_v<TagOf<X>, Tag>) {
+    return tag::Nothing{};
   } else {
-    // Integer literals in a trace are stored as real numbers, so -1 survives an unsigned mask.
-    return where(extra<Padding>(extras...), -1, extra<Segments>(extras...));
+    return given;
   }
 }
 
 }  // namespace detail
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -1,6 +1,7 @@
 // Seeded initial weights. A seed gives the same bits on every platform, and in constant evaluation.
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
@@ -11,7 +12,7 @@
 #include "constgrad/kernels/normal.hpp"
 #include "constgrad/simd/pack.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 /// A scheme gives the ranges of weights and biases from a layer's numbers of inputs and outputs.
 namespace init {
@@ -86,6 +87,40 @@ concept Scheme = requires(const S& scheme) {
 
 }  // namespace init
 
+namespace detail {
+
+template <class X>
+concept IsParameter = ModelTensor<X> && !requires { X::is_buffer; };
+
+/// Fills a parameter with negative zeros. They count as zeros where `reset_parameters` sets only some elements, and
+/// show afterwards whether it set any.
+template <class P, class T = typename P::value_type>
+constexpr void mark_unset(P& parameter) {
+  const auto mark = std::bit_cast<T>(simd::hidden_bits(simd::Pack<T, 1>::sign_bit));
+  for (T& element : parameter.storage()) element = mark;
+}
+
+template <class P, class T = typename P::value_type>
+constexpr bool is_unset(const P& parameter) {
+  for (const T element : parameter.storage()) {  // NOLINT(readability-use-anyofallof): <algorithm> is slow to compile.
+    if (simd::hidden_bits(std::bit_cast<simd::Word<T>>(element)) != simd::Pack<T, 1>::sign_bit) return false;
+  }
+  return true;
+}
+
+// A member named `reset_parameters`, with any signature, makes the name ambiguous here.
+struct HasReset {
+  int reset_parameters;
+};
+
+template <class X>
+struct ResetClash : X, HasReset {};
+
+template <class X>
+concept NamesReset = !std::is_final_v<X> && !requires { &ResetClash<X>::reset_parameters; };
+
+}  // namespace detail
+
 /// What a module's optional `reset_parameters(initializer)` is given. Its submodules are initialised by then.
 template <init::Scheme Scheme>
 struct Initializer {
@@ -112,7 +147,8 @@ struct Initializer {
   constexpr void fill(P& parameter, typename P::value_type value) {
     for (auto& element : parameter.storage()) element = value;
   }
-  /// By the scheme. The first axis is the outputs, unless it is the only one.
+  /// By the scheme. The first axis is the outputs, unless it is the only one. As in PyTorch, the axes after the second
+  /// are a kernel's taps, which count among both inputs and outputs.
   template <detail::ModelTensor P>
   constexpr void weight(P& parameter) {
     weight(parameter, init::PyTorch{});
@@ -122,7 +158,8 @@ struct Initializer {
   constexpr void weight(P& parameter, [[maybe_unused]] Default usual) {
     constexpr std::size_t outputs = P::rank < 2 ? 1 : P::Shape::extent(0);
     const auto draw = [&](const auto& chosen) {
-      uniform(parameter, chosen.template weight<typename P::value_type>(P::size() / outputs, outputs));
+      uniform(parameter,
+              chosen.template weight<typename P::value_type>(P::size() / outputs, outputs * P::Shape::product(2)));
     };
     std::is_same_v<Scheme, init::PyTorch> ? draw(usual) : draw(scheme);
   }
@@ -131,17 +168,25 @@ struct Initializer {
     uniform(parameter, scheme.template bias<typename P::value_type>(inputs));
   }
 
-  /// A module without `reset_parameters` has its own parameters drawn as weights, and its buffers left alone.
+  /// A module's own parameters are drawn as weights, except those that its `reset_parameters` writes to. Its buffers
+  /// are otherwise left alone.
   template <class X>
   constexpr void visit(X& x) {
     if constexpr (detail::ModelTensor<X>) {
-      if constexpr (!requires { X::is_buffer; }) weight(x);
+      if constexpr (detail::IsParameter<X>) weight(x);
     } else if constexpr (requires { x.reset_parameters(*this); }) {
       detail::for_each_member(x, [&]<class Member>(detail::Label /*label*/, [[maybe_unused]] Member& member) {
         if constexpr (!detail::ModelTensor<Member>) visit(member);
+        if constexpr (detail::IsParameter<Member>) detail::mark_unset(member);
       });
       x.reset_parameters(*this);
+      detail::for_each_member(x, [&]<class Member>(detail::Label /*label*/, [[maybe_unused]] Member& member) {
+        if constexpr (detail::IsParameter<Member>) {
+          if (detail::is_unset(member)) weight(member);
+        }
+      });
     } else {
+      detail::require<!detail::NamesReset<X>, mistake::ResetSignature<in_module<X>>>();
       detail::for_each_member(x, [&](detail::Label /*label*/, auto& member) { visit(member); });
     }
   }
@@ -153,4 +198,4 @@ constexpr void initialize(M& model, std::uint64_t seed, Scheme scheme = {}) {
   if constexpr (detail::SoundModel<M>) Initializer<Scheme>{{seed}, scheme}.visit(model);
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

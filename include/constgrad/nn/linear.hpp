@@ -11,7 +11,7 @@
 #include "constgrad/ops/arithmetic.hpp"
 #include "constgrad/ops/matmul.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 /// activation(weight . x + bias): [..., Inputs] -> [...].
 template <std::size_t Inputs, AnyModule Activation = Identity, Real T = float>
@@ -69,4 +69,4 @@ struct LinearNoBias : Module<LinearNoBias<Inputs, Outputs, T>> {
   [[nodiscard]] constexpr auto forward(const auto& x) const { return linear(x, weight); }
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -9,7 +9,7 @@
 #include "constgrad/ops/piecewise.hpp"
 #include "constgrad/ops/reduction.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 /// How the losses of single elements are combined.
 enum class Reduce : unsigned char { mean, sum, none };
@@ -40,16 +40,6 @@ constexpr auto averaged(const Total& total, const Count& count) {
   }
 }
 
-/// A shape with sizes of 1 after it.
-template <std::size_t Rank, std::size_t... Sizes>
-constexpr auto with_rank(Shape<Sizes...> /*shape*/) {
-  if constexpr (sizeof...(Sizes) < Rank) {
-    return with_rank<Rank>(Shape<Sizes..., 1>{});
-  } else {
-    return Shape<Sizes...>{};
-  }
-}
-
 /// The target, if it has the prediction's shape.
 template <class Prediction, class Target>
 constexpr decltype(auto) matching([[maybe_unused]] const Target& y) {
@@ -65,7 +55,7 @@ constexpr decltype(auto) matching([[maybe_unused]] const Target& y) {
 }  // namespace detail
 
 /// The mean under weights or a mask, which get no gradient. Their axes are the losses' first ones, so [Batch] weighs
-/// whole rows.
+/// whole rows. A loss whose weight is zero adds nothing, even if it is NaN.
 template <TensorLike X, TensorLike W>
 constexpr auto weighted_mean([[maybe_unused]] const X& losses, [[maybe_unused]] const W& weights) {
   using Aligned = decltype(detail::with_rank<ShapeOf<X>::rank>(ShapeOf<W>{}));
@@ -77,7 +67,8 @@ constexpr auto weighted_mean([[maybe_unused]] const X& losses, [[maybe_unused]] 
   } else {
     const auto fixed = named(stop_gradient(cast<detail::Plain<detail::ElementOf<X>>>(reshape(weights, Aligned{}))));
     constexpr std::size_t repeats = ShapeOf<X>::size / Aligned::size;
-    return detail::averaged(constgrad::sum(losses * fixed), constgrad::sum(fixed) * repeats);
+    return detail::averaged(constgrad::sum(constgrad::where(fixed, losses * fixed, 0)),
+                            constgrad::sum(fixed) * repeats);
   }
 }
 
@@ -131,13 +122,22 @@ constexpr auto cross_entropy([[maybe_unused]] const X& scores, [[maybe_unused]] 
   } else if constexpr (Real<detail::ElementOf<Y>> || Real<Y>) {
     return reject<mistake::Labels<given_type<Y>>, X, Y>();
   } else {
-    const auto rows = apply<op::CrossEntropy>(scores, labels, options.ignore_index, options.label_smoothing);
+    if (!(options.label_smoothing >= 0 && options.label_smoothing <= 1))
+      detail::reject_input("constgrad: label_smoothing is outside 0 to 1");
+    const auto counted = [&] {
+      if constexpr (Traced<Y>) {
+        return constgrad::named(constgrad::cast<T>(labels != options.ignore_index));
+      } else {
+        return typename Expected::template of<Tensor, T>(constgrad::not_equal(labels, options.ignore_index));
+      }
+    }();
+    const auto rows = apply<op::CrossEntropy>(scores, labels, counted, options.label_smoothing);
     if constexpr (How == Reduce::mean && Expected::rank > 0) {
-      return detail::averaged(constgrad::sum(rows), constgrad::sum(not_equal(cast<T>(labels), options.ignore_index)));
+      return detail::averaged(constgrad::sum(rows), constgrad::sum(counted));
     } else {
       return detail::reduced<How>(rows);
     }
   }
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

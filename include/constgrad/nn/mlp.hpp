@@ -8,7 +8,7 @@
 #include "constgrad/nn/linear.hpp"
 #include "constgrad/nn/sequential.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace detail {
 
 template <class T, class Hidden, class Output, std::size_t Inputs, std::size_t Outputs, std::size_t... Rest,
@@ -40,4 +40,4 @@ struct BasicMLP : decltype(detail::stack_layers<T, Hidden, Output, Widths...>(de
 template <std::size_t... Widths>
 using MLP = BasicMLP<float, ReLU, Identity, Widths...>;
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -8,8 +8,9 @@
 #include "constgrad/autograd/workspace.hpp"
 #include "constgrad/expr/members.hpp"
 #include "constgrad/expr/operand.hpp"
+#include "constgrad/nn/audit.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 namespace detail {
 template <class M, class... X>
@@ -21,6 +22,7 @@ struct Forward {
   template <class M, class... X>
   constexpr auto operator()([[maybe_unused]] const M& model, [[maybe_unused]] const X&... x) const {
     if constexpr (detail::Forwards<M, X...>) {
+      [[maybe_unused]] detail::Audit<X...> audit(x...);
       return model.forward(x...);
     } else {
       return reject<mistake::ForwardArguments<in_module<M>, given<sizeof...(X)>>, X...>();
@@ -54,6 +56,7 @@ struct Module {
     } else if constexpr (!(Traced<X> || ...)) {
       return evaluate(Forward{}, self, x...);
     } else if constexpr (detail::Forwards<Derived, X...>) {
+      [[maybe_unused]] detail::Audit<X...> audit(x...);
       return self.forward(x...);  // Directly, so that an error inside has one line less.
     } else {
       return Forward{}(self, x...);
@@ -70,4 +73,4 @@ struct Module {
 template <class M>
 concept AnyModule = detail::DerivesFromModule<M>;
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

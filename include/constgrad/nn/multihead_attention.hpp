@@ -9,7 +9,7 @@
 #include "constgrad/nn/initialize.hpp"
 #include "constgrad/nn/linear.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace detail {
 
 /// The extra with which a model runs on one new token. Attention layers read the caches in the order of their calls,
@@ -34,8 +34,8 @@ constexpr auto attend_packed(const Packed& packed, const Extras&... extras) {
     step.fresh[*step.calls] = slice<-1, width, 3 * width>(packed);
     return apply<op::CachedAttention<Heads>>(packed, step.cache, (*step.calls)++, step.length);
   } else {
-    return attend<Heads, op::AttentionColumns{width, width, width, 2 * width}, false, Percent>(packed, packed, packed,
-                                                                                               extras...);
+    return attend<Heads, op::AttentionColumns{width, width, width, 2 * width}, Keys::own, Percent>(packed, packed,
+                                                                                                   packed, extras...);
   }
 }
 
@@ -45,13 +45,14 @@ concept Sequence = std::is_void_v<TagOf<X>> && (Real<Plain<ElementOf<X>>> || std
 }  // namespace detail
 
 /// PyTorch's `nn.MultiheadAttention` with `batch_first`: [..., Length, Width] -> [..., Length, Width].
-/// `layer(x, extras...)` is self-attention, and `layer(x, memory, extras...)` cross-attention. In
-/// `layer(query, key, value, extras...)`, `padding` describes the keys.
+/// `layer(x, extras...)` is self-attention, and `layer(x, memory, extras...)` cross-attention, as is
+/// `layer(query, key, value, extras...)`. In each, `padding` describes the keys.
 template <std::size_t Width, std::size_t Heads, unsigned DropoutPercent = 0, Real T = float>
 struct MultiheadAttention : Module<MultiheadAttention<Width, Heads, DropoutPercent, T>> {
   BOOST_HANA_DEFINE_STRUCT(MultiheadAttention, (WeightMatrix<T, 3 * Width, Width>, in_proj_weight),
                            (Parameter<T, 3 * Width>, in_proj_bias), (Linear<Width, Width, T>, out_proj));
   static constexpr std::size_t input_width = Width;
+  static constexpr bool attends = true;
   static constexpr unsigned dropout_percent = DropoutPercent;
   static constexpr std::array settings{Setting{"heads", Heads}};
   static constexpr std::size_t heads = detail::heads_divide<Width, Heads> ? Heads : 1;
@@ -69,17 +70,20 @@ struct MultiheadAttention : Module<MultiheadAttention<Width, Heads, DropoutPerce
       const auto step = detail::extra<tag::Decoding>(extras...);
       return out_proj(apply<op::CachedAttention<heads>>(queries, step.memory, *step.calls - 1, step.memory_length));
     } else {
-      const auto pairs = keys_and_values(memory);
-      return out_proj(detail::attend<heads, op::AttentionColumns{Width, Width, 0, Width}, true, DropoutPercent>(
-          queries, pairs, pairs, extras...));
+      const auto pairs = keys_and_values(detail::KeyMasks<detail::Keys::memory, Extras...>::cleared(memory, extras...));
+      return out_proj(
+          detail::attend<heads, op::AttentionColumns{Width, Width, 0, Width}, detail::Keys::memory, DropoutPercent>(
+              queries, pairs, pairs, extras...));
     }
   }
 
-  template <detail::Sequence Keys, detail::Sequence Values>
+  template <detail::Sequence Keys, detail::Sequence Values, class... Extras>
   [[nodiscard]] constexpr auto forward(const auto& x, const Keys& keys, const Values& values,
-                                       const auto&... extras) const {
-    return out_proj(detail::attend<heads, op::AttentionColumns{Width, Width}, false, DropoutPercent>(
-        project<0>(x), project<1>(keys), project<2>(values), extras...));
+                                       const Extras&... extras) const {
+    using Masks = detail::KeyMasks<detail::Keys::either, Extras...>;
+    return out_proj(detail::attend<heads, op::AttentionColumns{Width, Width}, detail::Keys::either, DropoutPercent>(
+        project<0>(x), project<1>(Masks::cleared(keys, extras...)), project<2>(Masks::cleared(values, extras...)),
+        extras...));
   }
 
   /// Part 0 gives queries, 1 keys and 2 values.
@@ -106,15 +110,16 @@ struct SelfAttention : Module<SelfAttention<Width, Heads, DropoutPercent, T>> {
   using Projection = Linear<Width, Width, T>;
   BOOST_HANA_DEFINE_STRUCT(SelfAttention, (Projection, query), (Projection, key), (Projection, value),
                            (Projection, out_proj));
+  static constexpr bool attends = true;
   static constexpr unsigned dropout_percent = DropoutPercent;
   static constexpr std::array settings{Setting{"heads", Heads}};
   static constexpr std::size_t heads = detail::heads_divide<Width, Heads> ? Heads : 1;
   static_assert(heads > 0);
 
   [[nodiscard]] constexpr auto forward(const auto& x, const auto&... extras) const {
-    return out_proj(detail::attend<heads, op::AttentionColumns{Width, Width}, false, DropoutPercent>(
+    return out_proj(detail::attend<heads, op::AttentionColumns{Width, Width}, detail::Keys::own, DropoutPercent>(
         query(x), key(x), value(x), extras...));
   }
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

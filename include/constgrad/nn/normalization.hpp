@@ -1,4 +1,4 @@
-// Normalisation layers: [..., Width] -> [..., Width].
+// Normalisation layers. Each keeps the shape of its input.
 #pragma once
 
 #include <array>
@@ -7,8 +7,9 @@
 #include "constgrad/nn/module.hpp"
 #include "constgrad/ops/elementary.hpp"
 #include "constgrad/ops/normalization.hpp"
+#include "constgrad/ops/reshape.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 namespace detail {
 
@@ -41,15 +42,23 @@ struct LayerNorm : Module<LayerNorm<Width, T, EpsilonExponent>> {
   }
 };
 
-/// PyTorch's `BatchNorm1d` after `eval()`, on [..., Width]. The statistics come from a file, and training leaves them.
+/// PyTorch's `BatchNorm1d` after `eval()`, along axis 1 of [Batch, Width, ...], or on one sample [Width]. The
+/// statistics come from a file, and training leaves them.
 template <std::size_t Width, Real T = float>
 struct FixedBatchNorm : Module<FixedBatchNorm<Width, T>> {
   BOOST_HANA_DEFINE_STRUCT(FixedBatchNorm, (Parameter<T, Width>, weight), (Parameter<T, Width>, bias),
                            (Buffer<T, Width>, running_mean), (Buffer<T, Width>, running_var));
-  static constexpr std::size_t input_width = Width;
 
-  [[nodiscard]] constexpr auto forward(const auto& x) const {
-    return ((x - running_mean) * (weight / constgrad::sqrt(running_var + 1e-5))) + bias;
+  template <class X>
+  [[nodiscard]] constexpr auto forward([[maybe_unused]] const X& x) const {
+    using S = ShapeOf<X>;
+    if constexpr (S::rank == 0 || S::extent(S::rank > 1 ? 1 : 0) != Width) {
+      return constgrad::reject<mistake::Channels<expected<Width>, typename S::template as<given>>, X>();
+    } else {
+      constexpr auto channels = detail::with_rank<S::rank - 1>(Shape<Width>{});
+      const auto scale = constgrad::reshape(weight / constgrad::sqrt(running_var + 1e-5), channels);
+      return ((x - constgrad::reshape(running_mean, channels)) * scale) + constgrad::reshape(bias, channels);
+    }
   }
   constexpr void reset_parameters(auto& initializer) {
     initializer.fill(weight, 1);
@@ -68,4 +77,4 @@ struct RMSNorm : Module<RMSNorm<Width, T>> {
   constexpr void reset_parameters(auto& initializer) { initializer.fill(weight, 1); }
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

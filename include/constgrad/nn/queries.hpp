@@ -11,13 +11,13 @@
 #include "constgrad/expr/trace.hpp"
 #include "constgrad/nn/module.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace detail {
 
 template <class F, class... X>
 constexpr auto trace_call() {
   if constexpr (AnyModule<F>) {
-    return TraceOf<Forward, typename F::ModuleType, X...>{};
+    return std::conditional_t<SoundModel<F>, TraceOf<Forward, typename F::ModuleType, X...>, Invalid>{};
   } else {
     return TraceOf<F, X...>{};
   }
@@ -40,9 +40,24 @@ struct Input<M, S> {
 template <class F, class... X>
 using Asked = CallOf<F, typename Input<F, X>::type...>;
 
+/// A placeholder whose numbers are a `Probe`. A model, such as `causal`, stays as it is.
+template <class X, class Observer>
+struct Probed {
+  using type = X;
+};
+
+template <class T, std::size_t... Sizes, class Observer>
+struct Probed<Value<T, Sizes...>, Observer> {
+  using type = Value<Probe<T, Observer>, Sizes...>;
+};
+
+template <class Tag, class X, class Observer>
+struct Probed<Tagged<Tag, X>, Observer> {
+  using type = Tagged<Tag, typename Probed<X, Observer>::type>;
+};
+
 template <class M, class X, class Observer = void>
-using ProbeFor = typename ShapeOf<typename Input<M, X>::type>::template of<
-    Value, Probe<typename PlaceholderFor<typename Input<M, X>::type>::Element, Observer>>;
+using ProbeFor = typename Probed<Placeholder<std::remove_cvref_t<typename Input<M, X>::type>>, Observer>::type;
 
 template <class Trace>
 struct Answers {
@@ -61,16 +76,16 @@ struct Answers<Trace> {
 template <class M, class... X>
 concept accepts = AnyModule<M> && requires(const M& model, const detail::ProbeFor<M, X>&... x) {
   { model.forward(x...) } -> detail::Valid;
-  requires std::bool_constant<
-      detail::measure<detail::NumberOrFloat<M>, Forward, M, detail::ProbeFor<M, X>...>().bad_extent == 0>::value;
+  requires std::bool_constant<detail::measure<detail::NumberOrFloat<M>, Forward, M, detail::ProbeFor<M, X>...>().flaw ==
+                              detail::Flaw::none>::value;
 };
 
 template <class F, class... X>
 using OutputShape = typename detail::Answers<detail::Asked<F, X...>>::Shape;
 
-/// Enough for `evaluate`, or for calling a module.
+/// Enough for `evaluate`, also in place, or for calling a module.
 template <class F, class... X>
-using InferenceWorkspace = detail::WorkspaceFor<detail::Asked<F, X...>>;
+using InferenceWorkspace = typename detail::InPlace<detail::Asked<F, X...>>::Room;
 
 template <class F, class... X>
 inline constexpr std::size_t inference_workspace_bytes = sizeof(InferenceWorkspace<F, X...>);
@@ -83,4 +98,4 @@ inline constexpr std::size_t multiply_adds = detail::Answers<detail::Asked<F, X.
 template <Model M>
 inline constexpr std::size_t parameter_bytes = parameter_count<M> * sizeof(detail::NumberOrFloat<M>);
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -16,7 +16,7 @@
 #include "constgrad/nn/module.hpp"
 #include "constgrad/nn/weight_matrix.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace detail {
 
 template <class Cell, std::size_t In, std::size_t Hidden, class T>
@@ -130,4 +130,4 @@ using GRU = Recurrent<cell::GRU, In, Hidden, LayerCount, T>;
 template <std::size_t In, std::size_t Hidden, std::size_t LayerCount = 1, Real T = float>
 using LSTM = Recurrent<cell::LSTM, In, Hidden, LayerCount, T>;
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

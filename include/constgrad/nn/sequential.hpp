@@ -8,7 +8,7 @@
 
 #include "constgrad/nn/module.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 namespace detail {
 
@@ -21,9 +21,31 @@ constexpr bool has_dropout() {
   }
 }
 
+template <class Part>
+constexpr bool has_attention() {
+  if constexpr (requires { Part::attends; }) {
+    return true;
+  } else {
+    return []<class... Members>(List<Members...>) {
+      return (detail::has_attention<Members>() || ...);
+    }(detail::member_types<Part>());
+  }
+}
+
+/// Whether a layer that cannot take all the further arguments would miss this one.
+template <class Part, class X, class Extra>
+constexpr bool would_miss() {
+  if constexpr (is_key<Extra> || std::is_same_v<Extra, Invalid>) {
+    return false;
+  } else {
+    return (Audited<Extra> && detail::has_attention<Part>()) || Forwards<Part, X, Extra>;
+  }
+}
+
 }  // namespace detail
 
-/// Parameters are named by position, as in `nn.Sequential`. Further arguments go to the layers that take them.
+/// Parameters are named by position, as in `nn.Sequential`. Further arguments go to the layers that take them all. One
+/// that no layer takes is a mistake, unless it is a dropout key.
 template <AnyModule... Parts>
 struct Sequential : Module<Sequential<Parts...>> {
   using Layers = detail::List<Parts...>;
@@ -41,10 +63,12 @@ struct Sequential : Module<Sequential<Parts...>> {
     return boost::hana::at_c<Position>(layers);
   }
 
-  /// Applies the layers from `Position` on.
-  template <std::size_t Position = 0, class X, class... Extras>
-  [[nodiscard]] constexpr auto forward(const X& x, [[maybe_unused]] const Extras&... extras) const {
-    if constexpr (Position == sizeof...(Parts)) {
+  /// Applies the layers from `Position` on. `Taken` says whether an earlier one took the further arguments.
+  template <std::size_t Position = 0, bool Taken = false, class X, class... Extras>
+  [[nodiscard]] constexpr auto forward([[maybe_unused]] const X& x, [[maybe_unused]] const Extras&... extras) const {
+    if constexpr (Position == sizeof...(Parts) && !Taken && !(detail::is_key<Extras> && ...)) {
+      return constgrad::reject<mistake::UntakenArgument<given_type<Extras>...>, X>();
+    } else if constexpr (Position == sizeof...(Parts)) {
       return x;
     } else if constexpr (!takes_width<LayerAt<Position>, X>()) {
       using At = constgrad::layer<Position>;
@@ -54,11 +78,14 @@ struct Sequential : Module<Sequential<Parts...>> {
                                        mistake::NeighbouringLayers<At, Expected, Given>>,
                     X>();
     } else if constexpr (sizeof...(Extras) > 0 && detail::Forwards<LayerAt<Position>, X, Extras...>) {
-      return forward<Position + 1>(layer<Position>()(x, extras...), extras...);
+      constexpr bool uses = !requires { LayerAt<Position>::uses_only_key; };
+      return forward < Position + 1, Taken || uses > (layer<Position>()(x, extras...), extras...);
     } else if constexpr ((detail::is_key<Extras> || ...) && detail::has_dropout<LayerAt<Position>>()) {
       return reject<mistake::UnreachedDropout<constgrad::layer<Position>, given_type<LayerAt<Position>>>, X>();
+    } else if constexpr ((detail::would_miss<LayerAt<Position>, X, Extras>() || ...)) {
+      return constgrad::reject<mistake::UntakenArgument<constgrad::layer<Position>, given_type<Extras>...>, X>();
     } else {
-      return forward<Position + 1>(layer<Position>()(x), extras...);
+      return forward<Position + 1, Taken>(layer<Position>()(x), extras...);
     }
   }
 
@@ -71,4 +98,4 @@ struct Sequential : Module<Sequential<Parts...>> {
   }
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -10,7 +10,7 @@
 #include "constgrad/ops/piecewise.hpp"
 #include "constgrad/ops/reduction.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 /// (x - mean) / std for each feature: [..., Width] -> [..., Width]. A feature whose `std` is 0 is not scaled, so the
 /// layer changes nothing until it has measured some data.
@@ -30,21 +30,29 @@ struct Standardize : Module<Standardize<Width, T>> {
 
   /// Takes the mean and the population standard deviation of rows of `Width` numbers, by Welford's method.
   constexpr void measure(std::span<const T> rows) {
-    if (detail::whole_rows(rows.size(), Width) == 0) detail::reject_input("constgrad: Standardize was given no rows");
-    Tensor<double, Width> means;
-    Tensor<double, Width> squares;
-    double count = 0;
-    for (std::size_t start = 0; start < rows.size(); start += Width) {
-      const Tensor<double, Width> x(view<Width>(&rows[start]));
-      const auto step = x - means;
-      means += step / ++count;
-      squares += step * (x - means);
+    const auto count = static_cast<double>(detail::whole_rows(rows.size(), Width));
+    if (count == 0) detail::reject_input("constgrad: Standardize was given no rows");
+    for (const T number : rows) {
+      // This bounds each sum of squares, so nothing fails after the first feature has been written.
+      if (!simd::is_finite(4 * count * static_cast<double>(number) * static_cast<double>(number)))
+        detail::reject_input("constgrad: Standardize was given numbers that are not finite");
     }
-    if (!simd::is_finite(sum(squares)))
-      detail::reject_input("constgrad: Standardize was given numbers that are not finite");
-    mean = Tensor<T, Width>(means);
-    std = Tensor<T, Width>(constgrad::sqrt(squares / count));
+
+    // A block of features at a time, so that the stack does not grow with the width.
+    kernels::for_each_block<Width, 128>([&]<std::size_t Count>(kernels::Constant<Count>, std::size_t first) {
+      Tensor<double, Count> means;
+      Tensor<double, Count> squares;
+      double seen = 0;
+      for (std::size_t start = first; start < rows.size(); start += Width) {
+        const Tensor<double, Count> x(constgrad::view<Count>(&rows[start]));
+        const auto step = x - means;
+        means += step / ++seen;
+        squares += step * (x - means);
+      }
+      constgrad::view<Count>(&mean.at(first)) = Tensor<T, Count>(means);
+      constgrad::view<Count>(&std.at(first)) = Tensor<T, Count>(constgrad::sqrt(squares / count));
+    });
   }
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -9,7 +9,7 @@
 #include "constgrad/nn/multihead_attention.hpp"
 #include "constgrad/nn/normalization.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 /// The defaults. To change some, derive from this and declare them again.
 struct TransformerOptions {
@@ -76,10 +76,12 @@ struct TransformerEncoderLayer : Module<TransformerEncoderLayer<Width, Heads, Hi
   static constexpr auto settings = Parts::settings;
   static constexpr std::size_t input_width = Width;
 
-  template <class X>
-  [[nodiscard]] constexpr auto forward([[maybe_unused]] const X& x, [[maybe_unused]] const auto&... extras) const {
+  template <class X, class... Extras>
+  [[nodiscard]] constexpr auto forward([[maybe_unused]] const X& x, [[maybe_unused]] const Extras&... extras) const {
     if constexpr (detail::width_of<X> != Width) {
       return reject<detail::WidthMistake<Width, X>, X>();
+    } else if constexpr (!detail::Valid<decltype(detail::checked_extras<X, Extras...>())>) {
+      return detail::checked_extras<X, Extras...>();
     } else {
       const auto attended =
           Parts::residual(named(x), norm1, [&](const auto& h) { return self_attn(h, extras...); }, extras...);
@@ -102,12 +104,21 @@ struct TransformerDecoderLayer : Module<TransformerDecoderLayer<Width, Heads, Hi
   using Nonlinearity = typename Options::Activation;
   static constexpr auto settings = Parts::settings;
 
-  [[nodiscard]] constexpr auto forward(const auto& x, const auto& memory, const auto&... extras) const {
-    const auto attended =
-        Parts::residual(named(x), norm1, [&](const auto& h) { return self_attn(h, extras...); }, extras...);
-    const auto informed = Parts::residual(
-        attended, norm2, [&](const auto& h) { return multihead_attn(h, memory, extras...); }, extras...);
-    return Parts::feed_forward(informed, *this, norm3, extras...);
+  template <class X, class Memory, class... Extras>
+  [[nodiscard]] constexpr auto forward([[maybe_unused]] const X& x, [[maybe_unused]] const Memory& memory,
+                                       [[maybe_unused]] const Extras&... extras) const {
+    if constexpr (detail::Extra<Memory>) {
+      return constgrad::reject<mistake::ForwardArguments<in_module<TransformerDecoderLayer>, given_type<Memory>>, X>();
+    } else if constexpr (!detail::Valid<decltype(detail::checked_extras<X, Extras...>())>) {
+      return detail::checked_extras<X, Extras...>();
+    } else {
+      const auto attended =
+          Parts::residual(named(x), norm1, [&](const auto& h) { return self_attn(h, extras...); }, extras...);
+      const auto informed = Parts::residual(
+          attended, norm2,
+          [&](const auto& h) { return multihead_attn(h, memory, detail::unless<tag::Padding>(extras)...); }, extras...);
+      return Parts::feed_forward(informed, *this, norm3, extras...);
+    }
   }
 };
 
@@ -151,4 +162,4 @@ struct Transformer : Module<Transformer<Width, Heads, Hidden, EncoderLayers, Dec
   }
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -7,7 +7,7 @@
 #include "constgrad/expr/parameter.hpp"
 #include "constgrad/ops/reshape.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 /// A `Parameter<T, Rows, Columns>` that is stored column by column.
 template <Real T, std::size_t Rows, std::size_t Columns>
@@ -19,13 +19,24 @@ class TransposedParameter {
   static constexpr bool is_traced = true;
 
   constexpr TransposedParameter& operator=(const Tensor<T, Rows, Columns>& tensor) {
-    for (std::size_t i = 0; i < size(); ++i) at(i) = tensor[i];
+    return operator= <Tensor<T, Rows, Columns>>(tensor);
+  }
+  template <detail::DataOf<T, Rows, Columns> X>
+  constexpr TransposedParameter& operator=(const X& data) {
+    if (detail::overlap<T>(data.data(), size(), storage().data(), size()))
+      detail::reject_input("constgrad: a weight matrix is assigned a view of its own storage");
+    for (std::size_t i = 0; i < size(); ++i) at(i) = data[i];
     return *this;
   }
 
   [[nodiscard]] static constexpr std::size_t size() { return Shape::size; }
-  [[nodiscard]] constexpr Tensor<T, Rows, Columns> tensor() const {
-    return transpose(view<Columns, Rows>(storage().data()));
+  [[nodiscard]] constexpr Tensor<T, Rows, Columns> tensor() const& {
+    Tensor<T, Rows, Columns> copy{detail::Uninitialized{}};
+    kernels::transpose<T, kernels::Block{Columns, Rows, Rows, Columns}>(copy.data(), storage().data());
+    return copy;
+  }
+  [[nodiscard]] constexpr const TensorPart<T, Rows, Columns> tensor() & {
+    return {storage().data(), {storage().data(), {1, Columns, Rows, 1}}};
   }
   constexpr T& operator()(std::integral auto row, std::integral auto column) { return stored_(column, row); }
   constexpr const T& operator()(std::integral auto row, std::integral auto column) const {
@@ -55,4 +66,4 @@ template <Real T, std::size_t Outputs, std::size_t Inputs>
 using WeightMatrix = std::conditional_t<(Outputs <= 8 && Inputs >= 4 * Outputs) || Inputs <= 1 || Outputs <= 1,
                                         Parameter<T, Outputs, Inputs>, TransposedParameter<T, Outputs, Inputs>>;
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -8,7 +8,7 @@
 #include "constgrad/kernels/sigmoidal.hpp"
 #include "constgrad/ops/elementary.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace op {
 
 /// The slope reuses the result, so backward evaluates no exponential.
@@ -111,7 +111,7 @@ struct Softplus {
 
 }  // namespace op
 
-constexpr auto tanh(const Operand auto& x) { return apply<op::Tanh>(x); }
+constexpr auto tanh(const Operand auto& x, detail::Absent auto... /*none*/) { return apply<op::Tanh>(x); }
 constexpr auto sigmoid(const Operand auto& x) { return apply<op::Sigmoid>(x); }
 constexpr auto relu(const Operand auto& x) { return apply<op::ReLU>(x); }
 template <Operand Leak = double>
@@ -125,4 +125,4 @@ constexpr auto gelu_tanh(const Operand auto& x) { return apply<op::GELUTanh>(x);
 constexpr auto silu(const Operand auto& x) { return apply<op::SiLU>(x); }
 constexpr auto softplus(const Operand auto& x) { return apply<op::Softplus>(x); }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -3,10 +3,11 @@
 
 #include <cstddef>
 #include <string_view>
+#include <type_traits>
 
 #include "constgrad/expr/apply.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace op {
 
 /// The traits of a cheap operation whose slopes are constants.
@@ -98,21 +99,36 @@ constexpr auto operator/(const A& a, const B& b) {
 }
 constexpr auto operator-(const TensorLike auto& x) { return apply<op::Negate>(x); }
 
-template <Real T, std::size_t... Sizes>
-constexpr auto& operator+=(Tensor<T, Sizes...>& x, const Operand auto& other) {
-  return x = x + other;
+namespace detail {
+
+/// Assigns, and returns the variable. A part is a temporary, so for one it returns nothing.
+template <class X, class Result>
+constexpr decltype(auto) updated(X&& x, const Result& result) {
+  static_cast<X&&>(x) = result;
+  if constexpr (std::is_lvalue_reference_v<X>) return (x);
 }
-template <Real T, std::size_t... Sizes>
-constexpr auto& operator-=(Tensor<T, Sizes...>& x, const Operand auto& other) {
-  return x = x - other;
+
+}  // namespace detail
+
+template <class X>
+  requires TensorLike<std::remove_cvref_t<X>>
+constexpr decltype(auto) operator+=(X&& x, const Operand auto& other) {
+  return detail::updated(static_cast<X&&>(x), x + other);
 }
-template <Real T, std::size_t... Sizes>
-constexpr auto& operator*=(Tensor<T, Sizes...>& x, const Operand auto& other) {
-  return x = x * other;
+template <class X>
+  requires TensorLike<std::remove_cvref_t<X>>
+constexpr decltype(auto) operator-=(X&& x, const Operand auto& other) {
+  return detail::updated(static_cast<X&&>(x), x - other);
 }
-template <Real T, std::size_t... Sizes>
-constexpr auto& operator/=(Tensor<T, Sizes...>& x, const Operand auto& other) {
-  return x = x / other;
+template <class X>
+  requires TensorLike<std::remove_cvref_t<X>>
+constexpr decltype(auto) operator*=(X&& x, const Operand auto& other) {
+  return detail::updated(static_cast<X&&>(x), x * other);
+}
+template <class X>
+  requires TensorLike<std::remove_cvref_t<X>>
+constexpr decltype(auto) operator/=(X&& x, const Operand auto& other) {
+  return detail::updated(static_cast<X&&>(x), x / other);
 }
 
 constexpr auto square(const Operand auto& x) { return apply<op::Square>(x); }
@@ -133,4 +149,4 @@ constexpr auto cast(const X& x) {
   }
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -15,7 +15,7 @@
 #include "constgrad/ops/slice.hpp"
 #include "constgrad/ops/softmax.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace detail {
 
 /// [..., Length, Heads * Depth] -> [..., Heads, Length, Depth]
@@ -64,7 +64,8 @@ struct AttentionColumns {
 template <std::size_t Heads, bool Causal, AttentionColumns Columns>
 struct Attention {
   static constexpr std::string_view name = "attention";
-  static constexpr OpTraits traits{.reads_result = false, .fixed_operands = ~std::uint64_t{7}, .takes_key = true};
+  static constexpr OpTraits traits{
+      .reads_result = false, .fixed_operands = ~std::uint64_t{7}, .takes_key = true, .scratches = true};
 
   template <class Q>
   static constexpr detail::Replaced<Q, -1, Columns.value_width> shape(Q /*q*/, auto... /*others*/) {
@@ -79,6 +80,13 @@ struct Attention {
     return Q::size / Q::extent(-1) * K::extent(-2) * (Columns.width + Columns.value_width);
   }
 
+  /// That of the kernel, and then the groups of one sequence as real numbers.
+  template <detail::OperandSet Wanted, class Q, class K, class V, class Key>
+  static constexpr std::size_t scratch(Q /*q*/, K /*k*/, V /*v*/, auto /*query_groups*/, auto /*key_groups*/,
+                                       Key /*key*/, auto... /*dropout*/) {
+    return kernels::attention_scratch(sizes_for<Q, K, V, Key>, Wanted != 0) + Q::extent(-2) + K::extent(-2);
+  }
+
   template <class Q>
   static constexpr auto plain(Q q, auto k, auto v, auto query_groups, auto key_groups, Traced auto key,
                               auto... /*dropout*/)
@@ -91,24 +99,25 @@ struct Attention {
     return reshape(transpose<-3, -2>(matmul(weights, values)), detail::Replaced<ShapeOf<Q>, -1, Columns.value_width>{});
   }
 
-  static constexpr void forward(auto y, auto weights, auto... x) {
-    for_each_block([&](const auto& block, std::size_t n) { block.forward(sequence(y, n), weights_of(weights, y, n)); },
-                   x...);
+  static constexpr void forward(auto y, auto weights, auto* scratch, auto... x) {
+    for_each_block<false>(
+        [&](const auto& block, std::size_t n) { block.forward(sequence(y, n), weights_of(weights, y, n)); }, scratch,
+        x...);
   }
   // nvcc 13 crashes if all of these are `auto`.
   template <class Y, class Q, class K, class V, class Number>
-  static constexpr void backward(Y dy, Y /*y*/, auto weights, Q q, K k, V v, auto query_groups, auto key_groups,
-                                 auto key, Number probability, Number stream, auto dq, auto dk, auto dv,
-                                 auto... /*none*/) {
+  static constexpr void backward(Y dy, Y /*y*/, auto weights, auto* scratch, Q q, K k, V v, auto query_groups,
+                                 auto key_groups, auto key, Number probability, Number stream, auto dq, auto dk,
+                                 auto dv, auto... /*none*/) {
     const auto start = []<class Sink>(Sink sink, std::size_t n, std::size_t column) {
       return Sink::wanted ? sequence(sink, n) + column : nullptr;
     };
-    for_each_block(
+    for_each_block<true>(
         [&](const auto& block, std::size_t n) {
           block.backward({start(dq, n, 0), start(dk, n, Columns.keys), start(dv, n, Columns.values)}, sequence(dy, n),
                          weights_of(weights, dy, n));
         },
-        q, k, v, query_groups, key_groups, key, probability, stream);
+        scratch, q, k, v, query_groups, key_groups, key, probability, stream);
   }
 
  private:
@@ -121,42 +130,38 @@ struct Attention {
     return weights.data() + (n * Y::Shape::extent(-2) * Weights::Shape::tail(2));
   }
 
-  template <class T, std::size_t Length, class Groups>
-  CONSTGRAD_INLINE static constexpr Tensor<T, Length> groups_of(Groups groups, std::size_t n) {
-    Tensor<T, Length> numbers{detail::Uninitialized{}};
+  template <class Q, class K, class V, class Key>
+  static constexpr kernels::AttentionSizes sizes_for{
+      Q::extent(-2), K::extent(-2), Heads,  Columns.width / Heads, Columns.value_width / Heads, Q::extent(-1),
+      K::extent(-1), V::extent(-1), Causal, Key::rank == 1};
+
+  template <std::size_t Length, class T, class Groups>
+  CONSTGRAD_INLINE static constexpr void copy_groups(T* numbers, Groups groups, std::size_t n) {
     for (std::size_t i = 0; i < Length; ++i)
       numbers[i] = static_cast<T>(groups[Groups::rank == 0 ? 0 : (n * Length) + i]);
-    return numbers;
   }
 
-  template <class Q, class K, class V, class Key>
-  CONSTGRAD_INLINE static constexpr void for_each_block(auto body, Q q, K k, V v, auto query_groups, auto key_groups,
-                                                        Key key, auto probability, auto stream) {
-    using T = typename Q::value_type;
-    constexpr std::size_t queries = Q::Shape::extent(-2);
-    constexpr std::size_t keys = K::Shape::extent(-2);
-    constexpr kernels::AttentionSizes sizes{queries,
-                                            keys,
-                                            Heads,
-                                            Columns.width / Heads,
-                                            Columns.value_width / Heads,
-                                            detail::width_of<Q>,
-                                            detail::width_of<K>,
-                                            detail::width_of<V>,
-                                            Causal,
-                                            Key::rank == 1};
+  template <bool Backward, class T, class Q, class K, class V, class Key>
+  CONSTGRAD_INLINE static constexpr void for_each_block(auto body, T* scratch, Q q, K k, V v, auto query_groups,
+                                                        auto key_groups, Key key, auto probability, auto stream) {
+    constexpr kernels::AttentionSizes sizes = sizes_for<ShapeOf<Q>, ShapeOf<K>, ShapeOf<V>, ShapeOf<Key>>;
+    constexpr std::size_t queries = sizes.queries;
+    constexpr std::size_t keys = sizes.keys;
+    T* const query_numbers = scratch + kernels::attention_scratch(sizes, Backward);
+    T* const key_numbers = query_numbers + queries;
     const typename Key::value_type words[]{key[0], key[Key::size() - 1]};
     const kernels::DropoutMask<T> mask(words, probability[0], stream[0]);
     for (std::size_t n = 0; n < Q::size() / Q::Shape::tail(2); ++n) {
-      const auto query_numbers = groups_of<T, queries>(query_groups, n);
-      const auto key_numbers = groups_of<T, keys>(key_groups, n);
+      copy_groups<queries>(query_numbers, query_groups, n);
+      copy_groups<keys>(key_numbers, key_groups, n);
       const kernels::AttentionInputs<T> inputs{sequence(q, n),
                                                sequence(k, n) + Columns.keys,
                                                sequence(v, n) + Columns.values,
-                                               query_numbers.data(),
-                                               key_numbers.data(),
+                                               query_numbers,
+                                               key_numbers,
                                                mask,
-                                               n * Heads * queries * keys};
+                                               n * Heads * queries * keys,
+                                               scratch};
       kernels::for_each_query_block<sizes>(inputs, [&](const auto& block) CONSTGRAD_LAMBDA { body(block, n); });
     }
   }
@@ -167,7 +172,7 @@ struct Attention {
 template <std::size_t Heads>
 struct CachedAttention {
   static constexpr std::string_view name = "cached_attention";
-  static constexpr OpTraits traits{.differentiable = false};
+  static constexpr OpTraits traits{.differentiable = false, .scratches = true};
 
   template <std::size_t Layers, std::size_t Capacity, std::size_t Pair>
   static constexpr Shape<1, Pair / 2> shape(auto /*query*/, Shape<Layers, Capacity, Pair> /*cache*/, Shape<> /*layer*/,
@@ -175,8 +180,15 @@ struct CachedAttention {
     return {};
   }
 
+  /// Each row's weight for each head.
+  template <detail::OperandSet, class Cache>
+  static constexpr std::size_t scratch(auto /*query*/, Cache /*cache*/, auto... /*others*/) {
+    return (Cache::extent(1) + 1) * Heads;
+  }
+
   template <class T, std::size_t Width, class Query, class Cache>
-  static constexpr void forward(TensorView<T, 1, Width> y, Query query, Cache cache, auto layer, auto length) {
+  static constexpr void forward(TensorView<T, 1, Width> y, T* scratch, Query query, Cache cache, auto layer,
+                                auto length) {
     constexpr std::size_t depth = Width / Heads;
     constexpr std::size_t capacity = Cache::Shape::extent(1);
     constexpr T scale = 1 / simd::exact_sqrt(static_cast<T>(depth));
@@ -186,21 +198,21 @@ struct CachedAttention {
     const auto row = [&](std::size_t i)
                          CONSTGRAD_LAMBDA { return i < stored ? rows + (i * 2 * Width) : query.data() + Width; };
     // Heads lie side by side, so each pass over the cache reads it in order.
-    T weights[capacity + 1][Heads];
+    const TensorView<T, capacity + 1, Heads> weights(scratch);
     for (std::size_t i = 0; i < count; ++i) {
       for (std::size_t head = 0; head < Heads; ++head)
-        weights[i][head] = scale * kernels::dot<depth>(&query[head * depth], row(i) + (head * depth));
+        weights(i, head) = scale * kernels::dot<depth>(&query[head * depth], row(i) + (head * depth));
     }
     kernels::for_each_pack<T, Heads>([&]<class Lanes>(Lanes lanes, std::size_t head) {
       typename Lanes::Pack top = std::numeric_limits<T>::lowest();
       typename Lanes::Pack total = 0;
-      for (std::size_t i = 0; i < count; ++i) top = larger(top, lanes.load(&weights[i][head]));
+      for (std::size_t i = 0; i < count; ++i) top = larger(top, lanes.load(&weights(i, head)));
       for (std::size_t i = 0; i < count; ++i) {
-        const auto weight = kernels::exp_of_negative(lanes.load(&weights[i][head]) - top);
-        lanes.store(&weights[i][head], weight);
+        const auto weight = kernels::exp_of_negative(lanes.load(&weights(i, head)) - top);
+        lanes.store(&weights(i, head), weight);
         total = total + weight;
       }
-      for (std::size_t i = 0; i < count; ++i) lanes.store(&weights[i][head], lanes.load(&weights[i][head]) / total);
+      for (std::size_t i = 0; i < count; ++i) lanes.store(&weights(i, head), lanes.load(&weights(i, head)) / total);
     });
     Tensor<T, Width> sums;
     for (std::size_t i = 0; i < count; ++i) {
@@ -208,7 +220,7 @@ struct CachedAttention {
         kernels::for_each_pack<T, depth>([&](auto lanes, std::size_t d) {
           const std::size_t column = (head * depth) + d;
           lanes.store(&sums[column],
-                      fma(lanes.load(row(i) + Width + column), weights[i][head], lanes.load(&sums[column])));
+                      fma(lanes.load(row(i) + Width + column), weights(i, head), lanes.load(&sums[column])));
         });
       }
     }
@@ -217,4 +229,4 @@ struct CachedAttention {
 };
 
 }  // namespace op
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

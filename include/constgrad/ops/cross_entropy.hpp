@@ -12,7 +12,7 @@
 #include "constgrad/ops/embedding.hpp"
 #include "constgrad/ops/softmax.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::op {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::op {
 
 /// softplus(x) - x t, with the two large terms cancelled before the small one is added.
 struct BinaryCrossEntropy {
@@ -21,43 +21,47 @@ struct BinaryCrossEntropy {
   static constexpr auto value(auto x, auto t) {
     return (x * select(x > 0, 1 - t, -t)) + kernels::softplus(-magnitude(x));
   }
-  static constexpr auto slope(Wrt<0>, auto x, auto t, auto /*y*/) { return apply<Sigmoid>(x) - t; }
+  /// sigmoid(x) - t, from the side on which the sigmoid is small and keeps its digits.
+  static constexpr auto slope(Wrt<0>, auto x, auto t, auto /*y*/) {
+    const auto tail = constgrad::apply<Sigmoid>(select(x > 0, -x, x));
+    return select(x > 0, (1 - t) - tail, tail - t);
+  }
   static constexpr auto slope(Wrt<1>, auto x, auto /*t*/, auto /*y*/) { return -x; }
 };
 
 /// [..., Classes], [...] -> [...]: -log_softmax(scores)[label], without ever holding the probabilities. With
-/// smoothing s, the target is (1 - s) at the label plus s / Classes everywhere. Rows labelled `ignored` give zero.
+/// smoothing s, the target is (1 - s) at the label plus s / Classes everywhere. Rows that are not `counted` give zero.
 struct CrossEntropy {
   static constexpr std::string_view name = "cross_entropy";
-  static constexpr OpTraits traits{.reads_result = false, .writes_once = true};
+  static constexpr OpTraits traits{.reads_result = false, .writes_once = true, .fixed_operands = 14};
 
   template <class Scores, class Labels>
-  static constexpr Labels shape(Scores /*scores*/, Labels /*labels*/, Shape<> /*ignored*/, Shape<> /*smoothing*/) {
+  static constexpr Labels shape(Scores /*scores*/, Labels /*labels*/, Labels /*counted*/, Shape<> /*smoothing*/) {
     return {};
   }
   /// Each row's peak, and its sum of exponentials.
   template <class Labels>
-  static constexpr auto saved(auto /*scores*/, Labels /*labels*/, Shape<> /*ignored*/, Shape<> /*smoothing*/) {
+  static constexpr auto saved(auto /*scores*/, Labels /*labels*/, Labels /*counted*/, Shape<> /*smoothing*/) {
     return Shape<2, Labels::size>{};
   }
 
   template <class Scores, class Labels>
-  static constexpr auto plain(Scores scores, Labels labels, auto ignored, auto smoothing) {
+  static constexpr auto plain(Scores scores, Labels labels, auto counted, auto smoothing) {
     const auto losses = -log_softmax(scores);
     const auto chosen = constgrad::equal(positions(scores), reshape(labels, detail::Appended<ShapeOf<Labels>, 1>{}));
     const auto smoothed = where(smoothing > 0, smoothing * mean<-1>(losses), 0);
-    return where(labels != ignored, (1 - smoothing) * sum<-1>(where(chosen, losses, 0)) + smoothed, 0);
+    return where(counted, (1 - smoothing) * sum<-1>(where(chosen, losses, 0)) + smoothed, 0);
   }
 
   template <class Y, class Scores>
-  static constexpr void forward(Y y, auto saved, Scores scores, auto labels, auto ignored, auto smoothing) {
+  static constexpr void forward(Y y, auto saved, Scores scores, auto labels, auto counted, auto smoothing) {
     using T = typename Y::value_type;
     constexpr std::size_t classes = Scores::Shape::extent(-1);
     T* const peaks = saved.data();
     T* const sums = peaks + Y::size();
     for (std::size_t row = 0; row < Y::size(); ++row) peaks[row] = kernels::peak<classes>(&scores[row * classes]);
     for (std::size_t row = 0; row < Y::size(); ++row) {
-      if (static_cast<T>(labels[row]) == ignored[0]) {
+      if (counted[row] == 0) {
         y[row] = 0;
         sums[row] = 1;
         continue;
@@ -74,13 +78,13 @@ struct CrossEntropy {
 
   /// dx = dy (softmax(scores) - target)
   template <class Y, class Scores, class Sink>
-  static constexpr void backward(Y dy, Y /*y*/, auto saved, Scores scores, auto labels, auto ignored, auto smoothing,
+  static constexpr void backward(Y dy, Y /*y*/, auto saved, Scores scores, auto labels, auto counted, auto smoothing,
                                  Sink dx, auto... /*none*/) {
     using T = typename Y::value_type;
     constexpr std::size_t classes = Scores::Shape::extent(-1);
     for (std::size_t row = 0; row < Y::size(); ++row) {
       const std::size_t start = row * classes;
-      if (static_cast<T>(labels[row]) == ignored[0]) {
+      if (counted[row] == 0) {
         if constexpr (Sink::mode == Write::store) kernels::fill<classes>(dx.data() + start, T{0});
         continue;
       }
@@ -95,4 +99,4 @@ struct CrossEntropy {
   }
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::op
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::op

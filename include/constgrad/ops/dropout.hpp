@@ -11,7 +11,7 @@
 #include "constgrad/expr/apply.hpp"
 #include "constgrad/kernels/dropout.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 /// The random state of one forward pass. The default key, all zeros, turns dropout off.
 using DropoutKey = Tensor<detail::KeyWord, 2>;
@@ -57,11 +57,18 @@ struct Dropout {
 
 namespace detail {
 
-/// Tells one use of a key in a traced function from the others.
+/// Counts one use of a key in a traced function, and tells it from the others.
 template <class... X>
 constexpr std::size_t dropout_stream(const X&... x) {
-  const Tape* const tape = first_tape(x...);
-  return tape == nullptr ? 0 : tape->size.steps;
+  Tape* const tape = first_tape(x...);
+  if (tape == nullptr) return 0;
+  ++tape->size.keyed_dropouts;
+  return tape->size.steps;
+}
+
+/// Counts a layer that would have dropped something, had it been given a key.
+constexpr void note_keyless_dropout(const auto&... x) {
+  if (Tape* const tape = detail::first_tape(x...)) ++tape->size.keyless_dropouts;
 }
 
 constexpr double checked_probability(double probability) {
@@ -78,4 +85,4 @@ constexpr auto dropout(const X& x, double probability, const Key& key) {
   return apply<op::Dropout>(x, key, detail::checked_probability(probability), detail::dropout_stream(x, key));
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

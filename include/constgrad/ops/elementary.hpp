@@ -8,7 +8,7 @@
 #include "constgrad/kernels/exponential.hpp"
 #include "constgrad/kernels/trigonometric.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace op {
 
 struct Exp {
@@ -63,16 +63,16 @@ struct IntegerPow {
 
 }  // namespace op
 
-constexpr auto exp(const Operand auto& x) { return apply<op::Exp>(x); }
-constexpr auto log(const Operand auto& x) { return apply<op::Log>(x); }
-constexpr auto sqrt(const Operand auto& x) { return apply<op::Sqrt>(x); }
-constexpr auto sin(const Operand auto& x) { return apply<op::Sin>(x); }
-constexpr auto cos(const Operand auto& x) { return apply<op::Cos>(x); }
+constexpr auto exp(const Operand auto& x, detail::Absent auto... /*none*/) { return apply<op::Exp>(x); }
+constexpr auto log(const Operand auto& x, detail::Absent auto... /*none*/) { return apply<op::Log>(x); }
+constexpr auto sqrt(const Operand auto& x, detail::Absent auto... /*none*/) { return apply<op::Sqrt>(x); }
+constexpr auto sin(const Operand auto& x, detail::Absent auto... /*none*/) { return apply<op::Sin>(x); }
+constexpr auto cos(const Operand auto& x, detail::Absent auto... /*none*/) { return apply<op::Cos>(x); }
 
 /// `pow(x, 2)` multiplies; `pow(x, 2.0)` goes through exp and log, which is slower and less exact.
 template <Operand Exponent>
-constexpr auto pow(const Operand auto& x, const Exponent& exponent) {
+constexpr auto pow(const Operand auto& x, const Exponent& exponent, detail::Absent auto... /*none*/) {
   return apply<std::conditional_t<std::integral<Exponent>, op::IntegerPow, op::Pow>>(x, exponent);
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -1,6 +1,7 @@
 // dot, matmul and the affine map of a linear layer.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <string_view>
 #include <type_traits>
@@ -10,7 +11,7 @@
 #include "constgrad/kernels/reduce.hpp"
 #include "constgrad/ops/reshape.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace detail {
 
 /// C = A B and its gradients. B is stored [columns, depth] if `Transposed`, and else its rows are `Stride` apart.
@@ -18,33 +19,42 @@ template <std::size_t Rows, std::size_t Columns, std::size_t Depth, bool Transpo
 struct DenseProduct {
   static constexpr kernels::Strides b = Transposed ? kernels::Strides{1, Depth} : kernels::Strides{Stride, 1};
 
+  /// For forward if no gradient is wanted, and otherwise for those of A (bit 0) and B (bit 1).
+  static constexpr std::size_t scratch_size(OperandSet wanted) {
+    if (wanted == 0) return kernels::product_scratch(Rows, Columns, Depth);
+    return std::max(contains(wanted, 0) ? kernels::product_scratch(Rows, Depth, Columns) : 0,
+                    contains(wanted, 1) ? kernels::product_scratch(Depth, Columns, Rows) : 0);
+  }
+
   template <kernels::Start Start, class T>
-  CONSTGRAD_INLINE static constexpr void forward(T* c, const T* x, const T* w,
+  CONSTGRAD_INLINE static constexpr void forward(T* scratch, T* c, const T* x, const T* w,
                                                  const std::type_identity_t<T>* bias = nullptr) {
-    kernels::matmul<kernels::Product{Rows, Columns, Depth, {Depth, 1}, b, Columns, Start}>(c, x, w, bias);
+    kernels::deep_matmul<kernels::Product{Rows, Columns, Depth, {Depth, 1}, b, Columns, Start}>(scratch, c, x, w, bias);
   }
 
   /// dA = dC B^T
   template <class Sink, class T>
-  CONSTGRAD_INLINE static constexpr void left_gradient([[maybe_unused]] Sink da, [[maybe_unused]] std::size_t start,
-                                                       [[maybe_unused]] const T* dc, [[maybe_unused]] const T* w) {
+  CONSTGRAD_INLINE static constexpr void left_gradient([[maybe_unused]] T* scratch, [[maybe_unused]] Sink da,
+                                                       [[maybe_unused]] std::size_t start, [[maybe_unused]] const T* dc,
+                                                       [[maybe_unused]] const T* w) {
     if constexpr (Sink::wanted) {
       constexpr kernels::Product product{
           Rows, Depth, Columns, {Columns, 1}, b.transposed(), Depth, kernels::start_for(Sink::mode)};
-      kernels::matmul<product>(da.data() + start, dc, w);
+      kernels::deep_matmul<product>(scratch, da.data() + start, dc, w);
     }
   }
 
   /// dB = A^T dC, or its transpose dC^T A
   template <class Sink, class T>
-  CONSTGRAD_INLINE static constexpr void right_gradient([[maybe_unused]] Sink db, [[maybe_unused]] std::size_t start,
+  CONSTGRAD_INLINE static constexpr void right_gradient([[maybe_unused]] T* scratch, [[maybe_unused]] Sink db,
+                                                        [[maybe_unused]] std::size_t start,
                                                         [[maybe_unused]] const T* dc, [[maybe_unused]] const T* x) {
     if constexpr (Sink::wanted) {
       constexpr std::size_t rows = Transposed ? Columns : Depth;
       constexpr std::size_t columns = Transposed ? Depth : Columns;
       constexpr kernels::Product product{
           rows, columns, Rows, {1, rows}, {columns, 1}, Transposed ? columns : Stride, kernels::start_for(Sink::mode)};
-      kernels::matmul<product>(db.data() + start, Transposed ? dc : x, Transposed ? x : dc);
+      kernels::deep_matmul<product>(scratch, db.data() + start, Transposed ? dc : x, Transposed ? x : dc);
     }
   }
 };
@@ -59,7 +69,7 @@ template <bool Transposed, std::size_t First = 0, std::size_t Count = 0>
 struct Affine {
   static constexpr std::string_view name = Transposed ? "linear" : "affine";
   static constexpr OpTraits traits{
-      .reads_result = false, .writes_once = true, .factors = 3, .addends = 4, .batches = true};
+      .reads_result = false, .writes_once = true, .factors = 3, .addends = 4, .batches = true, .scratches = true};
 
   template <class W>
   static constexpr std::size_t inputs = W::extent(Transposed ? 1 : 0);
@@ -82,21 +92,26 @@ struct Affine {
     return X::size * outputs<W>;
   }
 
+  template <detail::OperandSet Wanted, class X, class W>
+  static constexpr std::size_t scratch(X /*x*/, W /*weight*/, auto... /*bias*/) {
+    return Product<X, W>::scratch_size(Wanted);
+  }
+
   template <class X, class W>
-  static constexpr void forward(auto y, X x, W weight, auto... bias) {
+  static constexpr void forward(auto y, auto* scratch, X x, W weight, auto... bias) {
     constexpr auto start = sizeof...(bias) == 0 ? kernels::Start::zero : kernels::Start::bias;
-    Product<X, ShapeOf<W>>::template forward<start>(y.data(), x.data(), weight.data() + offset<W>,
-                                                    (bias.data() + First)...);
+    Product<ShapeOf<X>, ShapeOf<W>>::template forward<start>(scratch, y.data(), x.data(), weight.data() + offset<W>,
+                                                             (bias.data() + First)...);
   }
   template <class X, class W>
-  static constexpr void backward(auto dy, auto /*y*/, X x, W weight, auto dx, auto dweight) {
-    Product<X, ShapeOf<W>>::left_gradient(dx, 0, dy.data(), weight.data() + offset<W>);
-    Product<X, ShapeOf<W>>::right_gradient(for_range(dweight), offset<W>, dy.data(), x.data());
+  static constexpr void backward(auto dy, auto /*y*/, auto* scratch, X x, W weight, auto dx, auto dweight) {
+    Product<ShapeOf<X>, ShapeOf<W>>::left_gradient(scratch, dx, 0, dy.data(), weight.data() + offset<W>);
+    Product<ShapeOf<X>, ShapeOf<W>>::right_gradient(scratch, for_range(dweight), offset<W>, dy.data(), x.data());
   }
   template <class Y, class Sink>
-  static constexpr void backward(Y dy, Y y, auto x, auto weight, auto /*bias*/, auto dx, auto dweight,
+  static constexpr void backward(Y dy, Y y, auto* scratch, auto x, auto weight, auto /*bias*/, auto dx, auto dweight,
                                  [[maybe_unused]] Sink dbias) {
-    backward(dy, y, x, weight, dx, dweight);
+    backward(dy, y, scratch, x, weight, dx, dweight);
     if constexpr (Sink::wanted) {
       constexpr std::size_t width = detail::width_of<Y>;
       const auto sink = for_range(dbias);
@@ -106,7 +121,7 @@ struct Affine {
 
  private:
   template <class X, class W>
-  using Product = detail::DenseProduct<X::size() / inputs<W>, outputs<W>, inputs<W>, Transposed, all_outputs<W>>;
+  using Product = detail::DenseProduct<X::size / inputs<W>, outputs<W>, inputs<W>, Transposed, all_outputs<W>>;
   template <class W>
   static constexpr std::size_t offset = First * (Transposed ? inputs<ShapeOf<W>> : 1);
 
@@ -123,7 +138,7 @@ struct Affine {
 /// [..., M, K], [..., K, N] -> [..., M, N], with the leading axes broadcast.
 struct MatMul {
   static constexpr std::string_view name = "matmul";
-  static constexpr OpTraits traits{.reads_result = false, .factors = 3};
+  static constexpr OpTraits traits{.reads_result = false, .factors = 3, .scratches = true};
 
   template <class S>
   using Batch = detail::Spliced<S, S::rank - 2, S::rank>;
@@ -144,30 +159,59 @@ struct MatMul {
     return decltype(shape(a, b))::size * A::extent(-1);
   }
 
-  static constexpr void forward(auto y, auto a, auto b) {
-    for_each_matrix(
-        a, b, [&]<class Product>(Product /*product*/, std::size_t in_y, std::size_t in_a, std::size_t in_b) {
-          Product::template forward<kernels::Start::zero>(y.data() + in_y, a.data() + in_a, b.data() + in_b);
-        });
+  template <detail::OperandSet Wanted, class A, class B>
+  static constexpr std::size_t scratch(A /*a*/, B /*b*/) {
+    return (detail::contains(Wanted, 0) ? BatchSum<A, Batches<A, B>>::scratch_size : 0) +
+           (detail::contains(Wanted, 1) ? BatchSum<B, Batches<A, B>>::scratch_size : 0) +
+           Product<A, B>::scratch_size(Wanted);
   }
-  static constexpr void backward(auto dy, auto /*y*/, auto a, auto b, auto da, auto db) {
-    for_each_matrix(a, b,
-                    [&]<class Product>(Product /*product*/, std::size_t in_y, std::size_t in_a, std::size_t in_b) {
-                      Product::left_gradient(da, in_a, dy.data() + in_y, b.data() + in_b);
-                      Product::right_gradient(db, in_b, dy.data() + in_y, a.data() + in_a);
-                    });
+
+  template <class Left, class Right>
+  static constexpr void forward(auto y, auto* scratch, Left a, Right b) {
+    using A = ShapeOf<Left>;
+    using B = ShapeOf<Right>;
+    kernels::repeat<Batches<A, B>::size>([&](std::size_t n) {
+      Product<A, B>::template forward<kernels::Start::zero>(scratch, &y[n * A::extent(-2) * B::extent(-1)],
+                                                            &a[start_of<A, Batches<A, B>>(n)],
+                                                            &b[start_of<B, Batches<A, B>>(n)]);
+    });
+  }
+
+  template <class T, class Left, class Right, class LeftSink, class RightSink>
+  static constexpr void backward(auto dy, auto /*y*/, T* scratch, Left a, Right b, LeftSink da, RightSink db) {
+    using A = ShapeOf<Left>;
+    using B = ShapeOf<Right>;
+    using All = Batches<A, B>;
+    const LeftSink a_sums(LeftSink::wanted ? BatchSum<A, All>::start(da.data(), scratch) : nullptr);
+    scratch += LeftSink::wanted ? BatchSum<A, All>::scratch_size : 0;
+    const RightSink b_sums(RightSink::wanted ? BatchSum<B, All>::start(db.data(), scratch) : nullptr);
+    scratch += RightSink::wanted ? BatchSum<B, All>::scratch_size : 0;
+    kernels::repeat<All::size>([&](std::size_t n) {
+      const T* const seeds = &dy[n * A::extent(-2) * B::extent(-1)];
+      Product<A, B>::left_gradient(scratch, a_sums, start_of<A, All>(n), seeds, &b[start_of<B, All>(n)]);
+      Product<A, B>::right_gradient(scratch, b_sums, start_of<B, All>(n), seeds, &a[start_of<A, All>(n)]);
+      if constexpr (LeftSink::wanted) count_matrix<A, All>(da.data(), a_sums.data(), n);
+      if constexpr (RightSink::wanted) count_matrix<B, All>(db.data(), b_sums.data(), n);
+    });
   }
 
  private:
-  template <class Left, class Right>
-  CONSTGRAD_INLINE static constexpr void for_each_matrix(Left /*a*/, Right /*b*/, auto body) {
-    using A = typename Left::Shape;
-    using B = typename Right::Shape;
-    kernels::repeat<Batches<A, B>::size>([&](std::size_t n) {
-      body(detail::DenseProduct<A::extent(-2), B::extent(-1), A::extent(-1), false>{},
-           n * A::extent(-2) * B::extent(-1), detail::broadcast_source<Batch<A>, Batches<A, B>>(n) * A::tail(2),
-           detail::broadcast_source<Batch<B>, Batches<A, B>>(n) * B::tail(2));
-    });
+  template <class A, class B>
+  using Product = detail::DenseProduct<A::extent(-2), B::extent(-1), A::extent(-1), false>;
+  /// The gradient of a matrix is a sum over the products that it is repeated in.
+  template <class S, class All>
+  using BatchSum = kernels::LongSum<S::size, All::size / Batch<S>::size>;
+
+  /// Where the matrix of product `n` starts in an operand of shape `S`.
+  template <class S, class All>
+  CONSTGRAD_INLINE static constexpr std::size_t start_of(std::size_t n) {
+    return detail::broadcast_source<Batch<S>, All>(n) * S::tail(2);
+  }
+
+  template <class S, class All, class T>
+  CONSTGRAD_INLINE static constexpr void count_matrix(T* total, T* sums, std::size_t n) {
+    const std::size_t repeat = detail::broadcast_source<detail::Repeats<Batch<S>, All>, All>(n);
+    BatchSum<S, All>::template added<S::tail(2)>(total, sums, repeat + 1, start_of<S, All>(n));
   }
 };
 
@@ -190,13 +234,18 @@ struct Dot {
     return A::size;
   }
 
+  template <detail::OperandSet Wanted, class B>
+  static constexpr std::size_t scratch(auto a, B /*b*/) {
+    return Affine<true>::scratch<Wanted>(a, Shape<1, B::size>{});
+  }
+
   template <class B>
-  static constexpr void forward(auto y, auto a, B b) {
-    Affine<true>::forward(y, a, view<1, B::size()>(b.data()));
+  static constexpr void forward(auto y, auto* scratch, auto a, B b) {
+    Affine<true>::forward(y, scratch, a, view<1, B::size()>(b.data()));
   }
   template <class B>
-  static constexpr void backward(auto dy, auto y, auto a, B b, auto da, auto db) {
-    Affine<true>::backward(dy, y, a, view<1, B::size()>(b.data()), da, db);
+  static constexpr void backward(auto dy, auto y, auto* scratch, auto a, B b, auto da, auto db) {
+    Affine<true>::backward(dy, y, scratch, a, view<1, B::size()>(b.data()), da, db);
   }
 };
 
@@ -234,7 +283,7 @@ constexpr auto matmul([[maybe_unused]] const A& a, [[maybe_unused]] const B& b) 
 /// x W^T + bias, with W as [Out, In] like PyTorch's `linear`. The bias is optional. `linear<First, Count>` gives only
 /// that range of the outputs.
 template <std::size_t First = 0, std::size_t Count = 0, TensorLike W, TensorLike... Bias>
-  requires(sizeof...(Bias) <= 1)
+  requires(sizeof...(Bias) <= 1 && (Count > 0 || First == 0))
 constexpr auto linear(const TensorLike auto& x, const W& weight, const Bias&... bias) {
   if constexpr (detail::ColumnMajor<W>) {
     return apply<op::Affine<false, First, Count>>(x, weight.transposed(), bias...);
@@ -243,4 +292,4 @@ constexpr auto linear(const TensorLike auto& x, const W& weight, const Bias&... 
   }
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

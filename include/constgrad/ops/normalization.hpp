@@ -7,17 +7,18 @@
 #include <string_view>
 
 #include "constgrad/expr/apply.hpp"
+#include "constgrad/kernels/long_sum.hpp"
 #include "constgrad/kernels/reduce.hpp"
 #include "constgrad/ops/elementary.hpp"
 #include "constgrad/ops/reduction.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace op {
 
 /// weight (x - mean) / sqrt(variance + epsilon) + bias. Without a bias, the mean is taken as zero: RMS normalisation.
 struct Normalize {
   static constexpr std::string_view name = "normalize";
-  static constexpr OpTraits traits{.reads_result = false, .writes_once = true, .fixed_operands = 2};
+  static constexpr OpTraits traits{.reads_result = false, .writes_once = true, .fixed_operands = 2, .scratches = true};
 
   template <class X, std::size_t Width, std::same_as<Shape<Width>>... Bias>
   static constexpr auto shape(X x, Shape<> /*epsilon*/, Shape<Width> /*weight*/, Bias... /*bias*/) {
@@ -33,6 +34,12 @@ struct Normalize {
     return Shape<2, X::size / X::extent(-1)>{};
   }
 
+  /// The gradient of the weight.
+  template <detail::OperandSet Wanted, class X>
+  static constexpr std::size_t scratch(X /*x*/, auto... /*others*/) {
+    return Wanted == 0 ? 0 : X::extent(-1) + RowSum<X>::scratch_size;
+  }
+
   template <class X>
   static constexpr auto plain(X x, auto epsilon, auto weight, auto... bias) {
     if constexpr (sizeof...(bias) > 0) x = x - mean<-1, keep_axis>(x);
@@ -42,7 +49,7 @@ struct Normalize {
   /// The variance is taken around the mean, since E[x^2] - E[x]^2 cancels. Short loops over a block of rows let the
   /// processor overlap their chains, and the roots be taken a pack at a time.
   template <class X, class... Bias>
-  static constexpr void forward(auto y, auto saved, X x, auto epsilon, auto weight, Bias... bias) {
+  static constexpr void forward(auto y, auto saved, auto* /*scratch*/, X x, auto epsilon, auto weight, Bias... bias) {
     using T = typename X::value_type;
     constexpr std::size_t width = detail::width_of<X>;
     constexpr std::size_t rows = X::size() / width;
@@ -71,26 +78,32 @@ struct Normalize {
   }
 
   template <class X>
-  static constexpr void backward(auto dy, auto /*y*/, auto saved, X x, auto /*epsilon*/, auto weight, auto dx,
-                                 auto /*none*/, auto dweight) {
-    differentiate<false>(dy, saved, x, weight, dx, dweight);
+  static constexpr void backward(auto dy, auto /*y*/, auto saved, auto* scratch, X x, auto /*epsilon*/, auto weight,
+                                 auto dx, auto /*none*/, auto dweight) {
+    differentiate<false>(dy, saved, scratch, x, weight, dx, dweight);
   }
-  template <class X, class Sink>
-  static constexpr void backward(auto dy, auto /*y*/, auto saved, X x, auto /*epsilon*/, auto weight, auto /*bias*/,
-                                 auto dx, auto /*none*/, auto dweight, [[maybe_unused]] Sink dbias) {
-    differentiate<true>(dy, saved, x, weight, dx, dweight);
+  // nvcc 13 crashes if more of these are `auto`.
+  template <class X, class Weight, class Sink>
+  static constexpr void backward(auto dy, auto /*y*/, auto saved, auto* scratch, X x, auto /*epsilon*/, Weight weight,
+                                 auto /*bias*/, auto dx, auto /*none*/, auto dweight, [[maybe_unused]] Sink dbias) {
+    differentiate<true>(dy, saved, scratch, x, weight, dx, dweight);
     constexpr std::size_t width = detail::width_of<X>;
     if constexpr (Sink::wanted) kernels::sum_rows<X::size() / width, width, Sink::mode>(dbias.data(), dy.data());
   }
 
  private:
+  template <class S>
+  using RowSum = kernels::LongSum<S::extent(-1), S::size / S::extent(-1)>;
+
   /// With g = dy weight and n the normalised x: dx = (g - mean(g) - n mean(g n)) / deviation.
   template <bool Centred, class X>
-  CONSTGRAD_INLINE static constexpr void differentiate(auto dy, auto saved, X x, auto weight, auto dx, auto dweight) {
+  CONSTGRAD_INLINE static constexpr void differentiate(auto dy, auto saved, auto* total, X x, auto weight, auto dx,
+                                                       auto dweight) {
     using T = typename X::value_type;
     constexpr std::size_t width = detail::width_of<X>;
     constexpr std::size_t rows = X::size() / width;
-    Tensor<T, width> sums;
+    kernels::fill<width>(total, T{0});
+    T* const sums = RowSum<ShapeOf<X>>::start(total, total + width);
     for (std::size_t row = 0; row < rows; ++row) {
       const std::size_t start = row * width;
       const T centre = saved[row];
@@ -109,8 +122,9 @@ struct Normalize {
         lanes.store(&sums[i], fma(lanes.load(&dy[start + i]), n, lanes.load(&sums[i])));
         dx.add(lanes, start + i, slope);
       });
+      RowSum<ShapeOf<X>>::added(total, sums, row + 1);
     }
-    kernels::for_each_pack<T, width>([&](auto lanes, std::size_t i) { dweight.add(lanes, i, lanes.load(&sums[i])); });
+    kernels::for_each_pack<T, width>([&](auto lanes, std::size_t i) { dweight.add(lanes, i, lanes.load(total + i)); });
   }
 };
 
@@ -129,4 +143,4 @@ constexpr auto rms_norm(
   return apply<op::Normalize>(x, epsilon, weight);
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

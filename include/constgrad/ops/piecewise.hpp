@@ -1,13 +1,16 @@
-// Comparisons, and the functions that choose by them.
+// Functions that choose among their operands.
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <string_view>
+#include <type_traits>
 
 #include "constgrad/expr/apply.hpp"
 #include "constgrad/ops/arithmetic.hpp"
+#include "constgrad/ops/comparison.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace op {
 
 struct Abs {
@@ -48,7 +51,8 @@ struct Clamp {
 
 struct Where {
   static constexpr std::string_view name = "where";
-  static constexpr OpTraits traits{.reads_result = false, .accepts_integers = true, .fixed_operands = 1};
+  static constexpr OpTraits traits{
+      .reads_result = false, .accepts_integers = true, .fixed_operands = 1, .chooses = true};
   static constexpr auto value(auto condition, auto a, auto b) { return select(condition == 0, b, a); }
   static constexpr auto slope(Wrt<1>, auto condition, auto /*a*/, auto /*b*/, auto /*y*/) { return condition != 0; }
   static constexpr auto slope(Wrt<2>, auto condition, auto /*a*/, auto /*b*/, auto /*y*/) { return condition == 0; }
@@ -65,40 +69,55 @@ struct Flush {
   static constexpr auto slope(auto /*x*/, auto /*y*/) { return 1; }
 };
 
-/// A comparison gives 1 or 0 in its operands' type.
-struct Comparison {
-  static constexpr OpTraits traits{.cheap = true, .differentiable = false, .accepts_integers = true};
-  static constexpr auto number(auto holds) { return select(holds, 1, 0); }
-};
-struct Less : Comparison {
-  static constexpr std::string_view name = "<";
-  static constexpr auto value(auto a, auto b) { return number(a < b); }
-};
-struct LessEqual : Comparison {
-  static constexpr std::string_view name = "<=";
-  static constexpr auto value(auto a, auto b) { return number(a <= b); }
-};
-struct Equal : Comparison {
-  static constexpr std::string_view name = "==";
-  static constexpr auto value(auto a, auto b) { return number(a == b); }
-};
-struct NotEqual : Comparison {
-  static constexpr std::string_view name = "!=";
-  static constexpr auto value(auto a, auto b) { return number(a != b); }
-};
-
 }  // namespace op
 
-constexpr auto abs(const Operand auto& x) { return apply<op::Abs>(x); }
+constexpr auto abs(const Operand auto& x, detail::Absent auto... /*none*/) { return apply<op::Abs>(x); }
 constexpr auto maximum(const Operand auto& a, const Operand auto& b) { return apply<op::Maximum>(a, b); }
 constexpr auto minimum(const Operand auto& a, const Operand auto& b) { return apply<op::Minimum>(a, b); }
 constexpr auto clamp(const Operand auto& x, const Operand auto& low, const Operand auto& high) {
   return apply<op::Clamp>(x, low, high);
 }
 
+namespace detail {
+
+/// The element type of `where` on data. The branches decide it, but a number adapts to a real tensor beside it.
+template <class Condition, class A, class B>
+constexpr auto chosen_type() {
+  using Tensors = CommonElement<ElementOf<Condition>, ElementOf<A>, ElementOf<B>>;
+  using Branches = CommonElement<NumberIn<A>, NumberIn<B>>;
+  constexpr bool has_integer_tensor = std::integral<Branches> && (Data<A> || Data<B>);
+  return std::type_identity<std::conditional_t<Real<Tensors> && !has_integer_tensor, Tensors, Branches>>{};
+}
+
+template <class Condition, class A, class B>
+CONSTGRAD_FLATTEN constexpr auto where_on_data(const Condition& condition, const A& a, const B& b) {
+  using T = typename decltype(chosen_type<Condition, A, B>())::type;
+  if constexpr (Real<T>) {
+    return constgrad::apply<op::Where>(condition, detail::as_data<T>(a), detail::as_data<T>(b));
+  } else {
+    // One at a time, since packs hold real numbers, which would round a large integer.
+    using S = decltype(detail::broadcast(ShapeOf<Condition>{}, ShapeOf<A>{}, ShapeOf<B>{}));
+    return detail::computed_by<T, S>([&](T* y) {
+      for (std::size_t i = 0; i < S::size; ++i)
+        y[i] = detail::element_of<S>(condition, i) != 0 ? static_cast<T>(detail::element_of<S>(a, i))
+                                                        : static_cast<T>(detail::element_of<S>(b, i));
+    });
+  }
+}
+
+}  // namespace detail
+
 /// `a` where the condition is not zero, and `b` elsewhere.
-constexpr auto where(const Operand auto& condition, const Operand auto& a, const Operand auto& b) {
-  return apply<op::Where>(condition, a, b);
+template <Operand Condition, Operand A, Operand B>
+constexpr auto where(const Condition& condition, const A& a, const B& b) {
+  using Result = decltype(constgrad::apply<op::Where>(condition, a, b));
+  if constexpr (Real<Condition> && std::is_arithmetic_v<Result>) {
+    return constgrad::where(condition != 0, a, b);
+  } else if constexpr ((Data<Condition> || Data<A> || Data<B>) && (Data<Result> || std::is_arithmetic_v<Result>)) {
+    return detail::where_on_data(condition, a, b);
+  } else {
+    return constgrad::apply<op::Where>(condition, a, b);
+  }
 }
 /// The same inside an operation's rules, where a comparison gives a mask.
 template <class T, std::size_t Width>
@@ -106,58 +125,10 @@ constexpr auto where(simd::Mask<T, Width> condition, const Operand auto& a, cons
   return select(condition, a, b);
 }
 
-constexpr auto equal(const Operand auto& a, const Operand auto& b) { return apply<op::Equal>(a, b); }
-constexpr auto not_equal(const Operand auto& a, const Operand auto& b) { return apply<op::NotEqual>(a, b); }
-
-template <class A, class B>
-  requires OperandPair<A, B>
-constexpr auto operator<(const A& a, const B& b) {
-  return apply<op::Less>(a, b);
-}
-template <class A, class B>
-  requires OperandPair<A, B>
-constexpr auto operator<=(const A& a, const B& b) {
-  return apply<op::LessEqual>(a, b);
-}
-template <class A, class B>
-  requires OperandPair<A, B>
-constexpr auto operator>(const A& a, const B& b) {
-  return apply<op::Less>(b, a);
-}
-template <class A, class B>
-  requires OperandPair<A, B>
-constexpr auto operator>=(const A& a, const B& b) {
-  return apply<op::LessEqual>(b, a);
-}
-
-// Between tensors, == is one bool.
-template <class A, class B>
-  requires OperandPair<A, B> && (Traced<A> || Traced<B>)
-constexpr auto operator==(const A& a, const B& b) {
-  return constgrad::equal(a, b);
-}
-template <class A, class B>
-  requires OperandPair<A, B> && (Traced<A> || Traced<B>)
-constexpr auto operator!=(const A& a, const B& b) {
-  return constgrad::not_equal(a, b);
-}
-
-template <class A, class B>
-  requires OperandPair<A, B>
-constexpr auto operator&&(const A& a, const B& b) {
-  return where(a, not_equal(b, 0), 0);
-}
-template <class A, class B>
-  requires OperandPair<A, B>
-constexpr auto operator||(const A& a, const B& b) {
-  return where(a, 1, not_equal(b, 0));
-}
-constexpr auto operator!(const TensorLike auto& x) { return constgrad::equal(x, 0); }
-
 // With these two, a derivative rule that is written for packs also runs on traced values, for higher derivatives.
 constexpr auto select(const Traced auto& condition, const Operand auto& a, const Operand auto& b) {
   return where(condition, a, b);
 }
 constexpr auto fma(const Traced auto& a, const Operand auto& b, const Operand auto& c) { return (a * b) + c; }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -11,7 +11,7 @@
 #include "constgrad/ops/piecewise.hpp"
 #include "constgrad/ops/reshape.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 /// As a template argument of a reduction, leaves the axis in place with size 1, ready to broadcast.
 inline constexpr bool keep_axis = true;
@@ -107,7 +107,8 @@ struct Max : Reduction<Axis, Keep> {
     Max::template gather<X, KeepingNaN>(
         y.data(), [&](auto lanes, std::size_t i, auto /*spread*/) { return lanes.load(x.data() + i); });
     Max::template gather<X>(ties.data(), [&](auto lanes, std::size_t i, auto spread) {
-      return Equal::value(lanes.load(x.data() + i), spread(y.data()));
+      const auto peak = spread(y.data());
+      return select(is_nan(peak), peak, Equal::value(lanes.load(x.data() + i), peak));
     });
   }
   template <class X>
@@ -210,12 +211,17 @@ constexpr auto sum_to(const X& x) {
 
 }  // namespace detail
 
-/// The row-major position of the first largest element.
+/// The row-major position of the first largest element. As in PyTorch, a NaN counts as the largest.
 template <Data X>
 constexpr std::size_t argmax(const X& x) {
   std::size_t best = 0;
-  for (std::size_t i = 1; i < X::size(); ++i) best = x[i] > x[best] ? i : best;
+  for (std::size_t i = 0; i < X::size(); ++i) {
+    if constexpr (Real<typename X::value_type>) {
+      if (simd::is_nan(simd::Pack<typename X::value_type, 1>(x[i])).raw) return i;
+    }
+    best = x[i] > x[best] ? i : best;
+  }
   return best;
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -10,7 +10,7 @@
 #include "constgrad/expr/apply.hpp"
 #include "constgrad/kernels/copy.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace op {
 
 /// The traits of an operation that only moves numbers.
@@ -35,9 +35,11 @@ struct Transpose {
       return detail::Replaced<detail::Replaced<S, First, S::extent(Second)>, Second, S::extent(First)>{};
     }
   }
-  static constexpr void forward(auto y, auto x) { exchange<Write::store, detail::Carrier<decltype(y)>>(y.data(), x); }
+  static constexpr void forward(auto y, auto x) {
+    exchange<Write::store, typename decltype(y)::value_type>(y.data(), x);
+  }
   static constexpr void backward(auto dy, auto /*y*/, auto /*x*/, auto dx) {
-    exchange<decltype(dx)::mode, detail::Carrier<decltype(dy)>>(dx.data(), dy);
+    exchange<decltype(dx)::mode, typename decltype(dy)::value_type>(dx.data(), dy);
   }
 
  private:
@@ -85,6 +87,8 @@ constexpr auto reshape([[maybe_unused]] const X& x) {
     return reshape<Sizes...>(view<1>(&x));
   } else if constexpr (sizeof...(Sizes) == 0) {
     return *x.data();
+  } else if constexpr (constexpr std::size_t bytes = X::size() * sizeof(*x.data()); bytes > max_stack_bytes) {
+    return constgrad::reject<mistake::EagerBytes<limit<max_stack_bytes>, given<bytes>>>();
   } else {
     return Tensor<typename X::value_type, Sizes...>(view<Sizes...>(x.data()));
   }
@@ -114,4 +118,4 @@ constexpr auto transpose(const TensorLike auto& x) {
   return apply<op::Transpose<First, Second>>(x);
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

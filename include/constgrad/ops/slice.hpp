@@ -5,13 +5,14 @@
 #include <cstddef>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 
 #include "constgrad/expr/apply.hpp"
-#include "constgrad/expr/select.hpp"
+#include "constgrad/expr/parts.hpp"
 #include "constgrad/kernels/copy.hpp"
 #include "constgrad/ops/reshape.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace op {
 
 template <int Axis, std::size_t Begin, std::size_t End, std::size_t Step>
@@ -43,12 +44,13 @@ struct Slice {
       }
     }
     for_each_run<decltype(x)>([&]<kernels::Block Runs>(std::size_t whole, std::size_t part) {
-      kernels::copy<detail::Carrier<decltype(y)>, Runs>(y.data() + part, x.data() + whole);
+      kernels::copy<typename decltype(y)::value_type, Runs>(y.data() + part, x.data() + whole);
     });
   }
   static constexpr void backward(auto dy, auto /*y*/, auto x, auto dx) {
     for_each_run<decltype(x)>([&]<kernels::Block Runs>(std::size_t whole, std::size_t part) {
-      kernels::copy<detail::Carrier<decltype(dy)>, Runs.reversed(), Write::add>(dx.data() + whole, dy.data() + part);
+      kernels::copy<typename decltype(dy)::value_type, Runs.reversed(), Write::add>(dx.data() + whole,
+                                                                                    dy.data() + part);
     });
   }
 
@@ -83,7 +85,7 @@ struct Concat {
   template <class Y, class... X>
   static constexpr void forward(Y y, X... x) {
     auto* next = y.data();
-    ((kernels::copy<detail::Carrier<Y>, part<Y, X>>(next, x.data()), next += part<Y, X>.columns), ...);
+    ((kernels::copy<typename Y::value_type, part<Y, X>>(next, x.data()), next += part<Y, X>.columns), ...);
   }
   /// `rest` is the operands, then their sinks.
   template <class Y>
@@ -91,7 +93,7 @@ struct Concat {
     const auto* next = dy.data();
     const auto split = [&]<class X>([[maybe_unused]] X dx) {
       if constexpr (!Data<X>) {
-        if constexpr (X::wanted) kernels::copy<detail::Carrier<Y>, part<Y, X>.reversed(), X::mode>(dx.data(), next);
+        if constexpr (X::wanted) kernels::copy<typename Y::value_type, part<Y, X>.reversed(), X::mode>(dx.data(), next);
         next += part<Y, X>.columns;
       }
     };
@@ -113,34 +115,64 @@ struct Concat {
 
 }  // namespace op
 
+namespace detail {
+
+/// `take(x)`, which has the elements `Begin:End:Step` along an axis, as a part of `x`.
+template <int Axis, std::size_t Begin, std::size_t End, std::size_t Step, class X, class Take>
+constexpr decltype(auto) sliced(X&& x, Take take) {
+  if constexpr (std::is_same_v<decltype(take(x)), Invalid>) {
+    return take(x);
+  } else {
+    using Split = Around<ShapeOf<X>, Axis>;
+    constexpr Placement where{Split::inner, kernels::divide_up(End - Begin, Step), Step * Split::inner,
+                              Split::extent * Split::inner};
+    return detail::part_of<where>(static_cast<X&&>(x), Begin * Split::inner, take);
+  }
+}
+
+}  // namespace detail
+
+// Each of these three gives a copy. If `x` is a variable or a writable view, assigning to the call writes to `x`.
+
 /// NumPy's `Begin:End:Step` along one axis.
-template <int Axis, std::size_t Begin, std::size_t End, std::size_t Step = 1>
-constexpr auto slice(const TensorLike auto& x) {
-  return apply<op::Slice<Axis, Begin, End, Step>>(x);
+template <int Axis, std::size_t Begin, std::size_t End, std::size_t Step = 1, class X>
+  requires TensorLike<std::remove_cvref_t<X>>
+constexpr decltype(auto) slice(X&& x) {
+  using Op = op::Slice<Axis, Begin, End, Step>;
+  using Result = decltype(Op::shape(ShapeOf<X>{}));
+  if constexpr (!is_shape<Result>) {
+    return constgrad::reject<Result, std::remove_cvref_t<X>>();
+  } else {
+    return detail::sliced<Axis, Begin, End, Step>(static_cast<X&&>(x),
+                                                  [](const auto& whole) { return constgrad::apply<Op>(whole); });
+  }
 }
 
 /// Item `Index` along an axis, without that axis.
-template <int Axis, std::size_t Index, TensorLike X>
-constexpr auto item(const X& x) {
-  const auto kept = slice<Axis, Index, Index + 1>(x);
-  if constexpr (std::is_same_v<decltype(kept), const Invalid>) {
-    return kept;
+template <int Axis, std::size_t Index, class X>
+  requires TensorLike<std::remove_cvref_t<X>>
+constexpr decltype(auto) item(X&& x) {
+  if constexpr (std::is_same_v<decltype(constgrad::slice<Axis, Index, Index + 1>(std::as_const(x))), Invalid>) {
+    return constgrad::slice<Axis, Index, Index + 1>(std::as_const(x));
   } else {
-    return reshape(kept, detail::Replaced<ShapeOf<X>, Axis>{});
+    return detail::sliced<Axis, Index, Index + 1, 1>(static_cast<X&&>(x), [](const auto& whole) {
+      return constgrad::reshape(constgrad::slice<Axis, Index, Index + 1>(whole), detail::Replaced<ShapeOf<X>, Axis>{});
+    });
   }
 }
 
 /// Part `Index` of `Count` equal parts along an axis.
-template <std::size_t Index, std::size_t Count, int Axis = -1, TensorLike X>
-  requires(Index < Count)
-constexpr auto part(const X& x) {
+template <std::size_t Index, std::size_t Count, int Axis = -1, class X>
+  requires(Index < Count) && TensorLike<std::remove_cvref_t<X>>
+constexpr decltype(auto) part(X&& x) {
   constexpr std::size_t extent = ShapeOf<X>::extent(Axis);
-  if constexpr (Count == 1) {
-    return x;
+  if constexpr (Count == 1 && !detail::HasWritableParts<X>) {
+    return std::remove_cvref_t<X>(x);
   } else if constexpr (extent % Count != 0) {
-    return reject<mistake::Reshape<typename ShapeOf<X>::template as<given>, target<Count, extent / Count>>, X>();
+    return constgrad::reject<mistake::Reshape<typename ShapeOf<X>::template as<given>, target<Count, extent / Count>>,
+                             std::remove_cvref_t<X>>();
   } else {
-    return slice<Axis, Index * extent / Count, (Index + 1) * extent / Count>(x);
+    return constgrad::slice<Axis, Index * extent / Count, (Index + 1) * extent / Count>(static_cast<X&&>(x));
   }
 }
 
@@ -157,4 +189,4 @@ constexpr auto stack(const X&... x) {
   return concat<0>(reshape(x, detail::Spliced<ShapeOf<X>, 0, 0, 1>{})...);
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

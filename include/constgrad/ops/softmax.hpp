@@ -10,7 +10,7 @@
 #include "constgrad/ops/reduction.hpp"
 #include "constgrad/ops/reshape.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace op {
 
 /// An operation on each row, that is along the last axis.
@@ -114,4 +114,4 @@ constexpr auto log_softmax(const TensorLike auto& x) {
   return detail::along<op::LogSoftmax, Axis>(x);
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

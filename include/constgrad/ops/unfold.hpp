@@ -7,7 +7,7 @@
 #include "constgrad/expr/apply.hpp"
 #include "constgrad/kernels/copy.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::op {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::op {
 
 struct Windows {
   std::size_t taps;
@@ -74,4 +74,4 @@ struct Unfold {
   }
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::op
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::op

@@ -6,7 +6,7 @@
 
 #include "constgrad/optim/optimizer.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 template <Real T, bool Decoupled = false>
 struct AdamOptions {
@@ -91,4 +91,4 @@ struct AdamW : Optimizer<M, detail::AdamRule<detail::NumberOrFloat<M>, true>> {
 template <Model M>
 AdamW(const M&, AdamWOptions<detail::NumberOrFloat<M>> = {}) -> AdamW<M>;
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -12,7 +12,7 @@
 #include "constgrad/expr/traversal.hpp"
 #include "constgrad/kernels/loops.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::detail {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
 /// A tensor of four cache lines or more takes whole lines; padding smaller ones would waste too much.
 template <class T>
@@ -107,4 +107,4 @@ struct Share {
   }
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::detail
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::detail

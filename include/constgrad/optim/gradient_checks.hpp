@@ -10,7 +10,7 @@
 #include "constgrad/optim/flat_layout.hpp"
 #include "constgrad/simd/pack.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace detail {
 
 /// Whether a model has so many tensors that a loop inlined for each would be slow to compile.
@@ -71,4 +71,4 @@ constexpr auto gradient_norm(const M& gradient) {
   return detail::norm_of<M>(detail::addresses(gradient).data());
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -17,7 +17,7 @@
 #include "constgrad/optim/flat_layout.hpp"
 #include "constgrad/optim/gradient_checks.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace detail {
 
 struct OptimizerState;
@@ -159,4 +159,4 @@ inline constexpr bool belongs_to =
 template <AnyOptimizer O>
 inline constexpr std::size_t optimizer_state_bytes = sizeof(O);
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

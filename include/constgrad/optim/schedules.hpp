@@ -6,7 +6,7 @@
 
 #include "constgrad/ops/elementary.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::schedule {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::schedule {
 
 /// Rises in equal parts to 1, which step `steps - 1` reaches.
 struct WarmUp {
@@ -59,4 +59,4 @@ struct InverseSqrt {
   }
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::schedule
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::schedule

@@ -6,7 +6,7 @@
 
 #include "constgrad/optim/optimizer.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 template <Real T>
 struct SGDOptions {
@@ -70,4 +70,4 @@ struct SGD : Optimizer<M, detail::SGDRule<detail::NumberOrFloat<M>>> {
 template <Model M>
 SGD(const M&, SGDOptions<detail::NumberOrFloat<M>> = {}) -> SGD<M>;
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -11,7 +11,7 @@
 #include "constgrad/optim/flat_layout.hpp"
 #include "constgrad/optim/optimizer.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace detail {
 
 /// A step keeps its gradient in the workspace, after the intermediate results.
@@ -22,6 +22,13 @@ struct StepMemory {
   static constexpr std::size_t gradient_start =
       round_up(Scratch::size, flat_layout<M>.alignment / alignof(NumberOrFloat<M>));
   using type = Workspace<T, gradient_start + flat_layout<M>.size>;
+};
+
+/// The gradient of a tensor or a number goes to the caller's memory.
+template <class Trace, class X>
+  requires(!Model<X>)
+struct StepMemory<Trace, X> {
+  using type = WorkspaceFor<Trace, GradientsOf<false, 0>>;
 };
 
 template <class Trace, class T, class M, class O, class... X>
@@ -45,13 +52,14 @@ constexpr auto checked_optimizer() {
 
 }  // namespace detail
 
-/// Enough for `train_step` with a loss of this type on these arguments, and so for `value_and_grad` too.
-template <class Loss, Model M, class... X>
+/// Enough for `train_step` with a loss of this type on these arguments, and for `value_and_grad` by the first of them,
+/// which may also be a tensor.
+template <class Loss, Argument M, class... X>
   requires((Argument<X> || AnyShape<X>) && ...)
 using TrainingWorkspace =
     typename detail::StepMemory<detail::LossOf<Loss, M, typename detail::Input<M, X>::type...>, M>::type;
 
-template <class Loss, Model M, class... X>
+template <class Loss, Argument M, class... X>
 inline constexpr std::size_t training_workspace_bytes = sizeof(TrainingWorkspace<Loss, M, X...>);
 
 /// One step on `loss(model, arguments...)`. Returns the loss before the step. If that or the gradient is not finite,
@@ -61,7 +69,7 @@ CONSTGRAD_FLATTEN constexpr auto train_step(Loss /*loss*/, M& model, O& optimize
   using Trace = decltype(detail::checked_optimizer<detail::LossOf<Loss, M, X...>, M, O>());
   if constexpr (!detail::Valid<Trace>) {
     return 0.0F;
-  } else if constexpr (!detail::fits_stack<sizeof(TrainingWorkspace<Loss, M, X...>)>) {
+  } else if constexpr (!detail::fits_stack<TrainingWorkspace<Loss, M, X...>>) {
     return 0.0F;
   } else {
     TrainingWorkspace<Loss, M, X...> workspace;
@@ -83,4 +91,4 @@ CONSTGRAD_FLATTEN constexpr auto train_step(W& workspace, Loss /*loss*/, M& mode
   }
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -12,7 +12,7 @@
 
 #include "constgrad/core/target.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::detail {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
 /// Throws for the error code of a call. MPI returns one only if the handler of the communicator does not end the job.
 inline void check_mpi(int code, const char* call) {
@@ -90,4 +90,4 @@ class MpiUser {
   bool lasts_until_exit_ = false;
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::detail
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::detail

@@ -13,7 +13,7 @@
 #include "constgrad/parallel/mpi.hpp"
 #include "constgrad/parallel/threads.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 struct RanksOptions {
   bool same_batch = false;  // Whether all ranks pass `train_step` one batch to split, and not rows of their own.
@@ -91,4 +91,4 @@ class Ranks : public Threads {
   int size_ = 1;
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

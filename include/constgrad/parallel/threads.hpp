@@ -14,7 +14,7 @@
 #include "constgrad/train/team.hpp"
 #include "constgrad/train/team_step.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 class Threads : public Alone {
  public:
@@ -46,4 +46,4 @@ class Threads : public Alone {
   std::size_t count_;
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

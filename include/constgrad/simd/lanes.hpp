@@ -11,7 +11,7 @@
 #include "constgrad/simd/pack.hpp"
 #include "constgrad/simd/shuffle.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::simd {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::simd {
 
 /// The first `Count` lanes of a pack. No byte outside them is touched.
 ///
@@ -97,4 +97,4 @@ struct Lanes {
 template <class T, std::size_t Count>
 using LanesFor = Lanes<T, width_for<T>(Count), Count>;
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::simd
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::simd

@@ -10,7 +10,7 @@
 #include "constgrad/simd/scalar.hpp"
 #include "constgrad/simd/vector.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::simd {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::simd {
 
 /// The lanes in the widest register.
 template <class T>
@@ -179,11 +179,11 @@ CONSTGRAD_INLINE constexpr bool is_infinite(T x) {
   return (hidden_bits(std::bit_cast<Word<T>>(x)) & ~Pack<T, 1>::sign_bit) == exponent_bits<T>;
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::simd
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::simd
 
 // Kernels and rules call the functions on packs by their plain names. These declarations end the search for such a name
 // inside the library, before it reaches a variable or class of the user's.
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 // These two have overloads for traced values.
 using simd::fma, simd::select;
@@ -200,4 +200,4 @@ namespace detail {
 using simd::any, simd::hidden, simd::is_nan, simd::larger, simd::magnitude, simd::square_root, simd::times_sign;
 }  // namespace detail
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -10,7 +10,7 @@
 
 #include "constgrad/core/compiler.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::simd {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::simd {
 
 /// The unsigned integer as wide as `T`.
 template <class T>
@@ -65,4 +65,4 @@ struct Backend<T, 1> {
   }
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::simd
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::simd

@@ -7,7 +7,7 @@
 #include "constgrad/core/compiler.hpp"
 #include "constgrad/simd/pack.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::simd {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::simd {
 
 /// Lane `i` of the result is lane `Source[i]` of `a` and `b` laid end to end.
 template <class T, std::size_t Width, std::size_t... Source>
@@ -98,4 +98,4 @@ CONSTGRAD_INLINE void transpose(Pack<T, Width> (&rows)[Width]) {
   }
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::simd
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::simd

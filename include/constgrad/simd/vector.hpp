@@ -15,7 +15,7 @@ CONSTGRAD_GCC_IGNORE_BEGIN("-Wmaybe-uninitialized")
 CONSTGRAD_GCC_IGNORE_END
 CONSTGRAD_GCC_IGNORE_END
 
-namespace constgrad::inline CONSTGRAD_TARGET::simd {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::simd {
 
 /// The best instruction set for registers of this many bytes.
 template <std::size_t Bytes>
@@ -101,15 +101,15 @@ struct Backend {
   }
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::simd
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::simd
 
 #else
 
-namespace constgrad::inline CONSTGRAD_TARGET::simd {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::simd {
 
 inline constexpr std::size_t register_bytes = 0;
 inline constexpr std::size_t register_count = 16;
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::simd
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::simd
 
 #endif

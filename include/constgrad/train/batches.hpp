@@ -10,7 +10,7 @@
 #include "constgrad/train/dataset.hpp"
 #include "constgrad/train/split_step.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::detail {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
 /// Gives every loss the same last argument, a dropout key, which the user's loss may or may not take.
 template <class Loss, class Arrays>
@@ -22,6 +22,7 @@ struct Keyed<Loss, std::index_sequence<Array...>> {
     if constexpr (Takes<Loss, M, X...>) {
       return Loss{}(model, x...);
     } else if constexpr (Takes<Loss, M, std::tuple_element_t<Array, std::tuple<X...>>...>) {
+      detail::first_tape(x...)->key_is_optional = true;
       return Loss{}(model, std::get<Array>(std::tie(x...))...);
     } else {
       return reject<mistake::Arguments<given_type<M>, given_type<std::tuple_element_t<Array, std::tuple<X...>>>...>>();
@@ -87,4 +88,4 @@ class Batches {
   SplitStep<rows, rest, Function, M, R..., KeyColumn> shards_;
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::detail
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::detail

@@ -10,7 +10,7 @@
 #include "constgrad/ops/dropout.hpp"
 #include "constgrad/train/dataset.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::detail {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
 /// Row numbers.
 using Chosen = std::span<const std::size_t>;
@@ -86,4 +86,4 @@ auto column_of(const X& x, [[maybe_unused]] std::size_t rank) {
   }
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::detail
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::detail

@@ -9,7 +9,7 @@
 #include "constgrad/autograd/weighed.hpp"
 #include "constgrad/simd/pack.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::detail {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
 /// A loss is the mean or the sum of its rows' losses. No type says which, so it is measured.
 class Combination {
@@ -54,4 +54,4 @@ class Combination {
   bool known_ = false;
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::detail
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::detail

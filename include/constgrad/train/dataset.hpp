@@ -13,7 +13,7 @@
 
 #include "constgrad/core/tensor.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 /// Rows of shape `Sizes...`, one after another.
 template <Element T, std::size_t... Sizes>
@@ -91,4 +91,4 @@ class Dataset {
   std::tuple<First, Rest...> arrays_;
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

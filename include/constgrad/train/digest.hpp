@@ -11,7 +11,7 @@
 #include "constgrad/io/safetensors/contents.hpp"
 #include "constgrad/train/dataset.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::detail {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
 /// Each step is a bijection, so a change to one word always shows. It is no defence against a forger.
 struct Digest {
@@ -49,4 +49,4 @@ std::uint64_t weights_digest(const M& model) {
   return digest.value;
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::detail
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::detail

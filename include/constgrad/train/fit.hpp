@@ -26,7 +26,7 @@
 #include "constgrad/train/resume.hpp"
 #include "constgrad/train/run_state.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 struct FitOptions {
   std::size_t epochs = 10;
@@ -330,4 +330,4 @@ History fit(Loss /*loss*/, M& model, O& optimizer, const Dataset<R...>& training
   return detail::run_fit<Batch, Alone, Loss>(team, model, optimizer, training, nullptr, options);
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -11,7 +11,7 @@
 
 #include "constgrad/simd/pack.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 struct Epoch {
   double loss = 0;  // The mean over the rows, as training went.
@@ -58,4 +58,4 @@ struct History {
   }
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -18,7 +18,7 @@
 #include "constgrad/train/digest.hpp"
 #include "constgrad/train/team.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::detail {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
 /// A loss without dropout, on a few batches, at three sets of weights.
 using LossMark = std::vector<double>;
@@ -119,4 +119,4 @@ class LossProbe {
   std::vector<std::vector<std::size_t>> batches_;
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::detail
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::detail

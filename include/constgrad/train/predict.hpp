@@ -14,7 +14,7 @@
 #include "constgrad/train/dataset.hpp"
 #include "constgrad/train/team.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace detail {
 
 /// The module that says what a model takes and gives.
@@ -32,43 +32,49 @@ using ModuleOf = typename Described<M>::type;
 template <class M, class R>
 inline constexpr std::size_t outputs_per_row = OutputShape<ModuleOf<M>, typename R::template Batch<1>>::size;
 
+/// A larger workspace goes on the heap, so that `predict` runs on a thread with a small stack.
+inline constexpr std::size_t predict_stack_bytes = std::min<std::size_t>(max_stack_bytes, 32 << 10);
+
 /// Runs the model on `Count` rows at a time from `first` on, as far as whole groups go. Returns where it stopped.
+/// `lent` is the caller's workspace, or null.
 template <std::size_t Count, class M, class R, class T>
-std::size_t predict_groups(const M& model, const R& inputs, std::size_t first, std::size_t end, T* outputs) {
-  using Batch = typename R::template Batch<Count>;
-  using Trace = Asked<M, Batch>;
-  using Workspace = InferenceWorkspace<M, Batch>;
-  require<Trace::Shape::size == Count * outputs_per_row<M, R>,
-          mistake::RowForRow<typename Trace::Shape::template as<given>>>();
-  const auto run = [&](Workspace& workspace) {
-    for (; first + Count <= end; first += Count) {
-      using Result = typename Trace::Shape::template of<TensorView, T>;
-      evaluate(workspace, Result(outputs + (first * outputs_per_row<M, R>)), forward,
-               static_cast<const typename M::ModuleType&>(model), inputs.template at<Count>(first));
-    }
-  };
-  if constexpr (sizeof(Workspace) <= max_stack_bytes) {
-    Workspace workspace;
-    run(workspace);
-  } else if (first + Count <= end) {
-    run(*std::make_unique<Workspace>());
+std::size_t predict_groups(const M& model, const R& inputs, std::size_t first, std::size_t end, T* outputs, T* lent) {
+  using Trace = Asked<M, typename R::template Batch<Count>>;
+  using Workspace = WorkspaceFor<Trace>;
+  detail::require<Trace::Shape::size == Count * outputs_per_row<M, R>,
+                  mistake::RowForRow<typename Trace::Shape::template as<given>>>();
+
+  constexpr bool on_stack = sizeof(Workspace) <= predict_stack_bytes;
+  std::conditional_t<on_stack, Workspace, std::unique_ptr<Workspace>> own;
+  T* workspace = lent;
+  if constexpr (on_stack) {
+    workspace = own.data();
+  } else if (lent == nullptr && first + Count <= end) {
+    own = std::make_unique<Workspace>();
+    workspace = own->data();
   }
+  const auto run = [&](std::size_t row) CONSTGRAD_FLATTEN {
+    detail::run_forward<Trace>(workspace, std::array{outputs + (row * outputs_per_row<M, R>)},
+                               static_cast<const typename M::ModuleType&>(model), inputs.template at<Count>(row));
+  };
+  for (; first + Count <= end; first += Count) run(first);
   return first;
 }
 
 template <std::size_t Batch, class M, class R, class T>
-void predict_range(const M& model, const R& inputs, std::size_t first, std::size_t end, T* outputs) {
-  const std::size_t done = predict_groups<Batch>(model, inputs, first, end, outputs);
+void predict_range(const M& model, const R& inputs, std::size_t first, std::size_t end, T* outputs, T* lent) {
+  const std::size_t done = detail::predict_groups<Batch>(model, inputs, first, end, outputs, lent);
   if (done > first && 4 * (end - done) > Batch) {
     // One more batch that overlaps the last is cheaper than many single rows.
-    predict_groups<Batch>(model, inputs, end - Batch, end, outputs);
+    detail::predict_groups<Batch>(model, inputs, end - Batch, end, outputs, lent);
   } else {
-    predict_groups<1>(model, inputs, done, end, outputs);
+    detail::predict_groups<1>(model, inputs, done, end, outputs, lent);
   }
 }
 
 template <std::size_t Batch, class Net, class R>
-void predict_range(const Quantized<Net>& net, const R& inputs, std::size_t first, std::size_t end, float* outputs) {
+void predict_range(const Quantized<Net>& net, const R& inputs, std::size_t first, std::size_t end, float* outputs,
+                   float* /*lent*/) {
   constexpr std::size_t each = R::row_size / Quantized<Net>::inputs;
   const std::span<const float> numbers = inputs;
   for (std::size_t i = first * each; i < end * each; ++i)
@@ -88,29 +94,55 @@ void check_output_count(const R& inputs, std::size_t count) {
   }
 }
 
+template <std::size_t Batch, class M, class R, class T>
+void predict_all([[maybe_unused]] const AnyTeam auto& team, [[maybe_unused]] const M& model, [[maybe_unused]] R inputs,
+                 [[maybe_unused]] std::span<T> outputs, [[maybe_unused]] T* lent) {
+  using Row = typename R::template Batch<1>;
+  if constexpr (Valid<Asked<ModuleOf<M>, Row>>) {
+    detail::check_output_count<M>(inputs, outputs.size());
+
+    // Outputs written in place would overwrite rows that are still to be read.
+    std::vector<T> copy;
+    if constexpr (std::is_same_v<typename R::value_type, T>) {
+      const std::span<const T> numbers = inputs;
+      if (detail::overlap<T>(numbers.data(), numbers.size(), outputs.data(), outputs.size())) {
+        copy.assign(numbers.begin(), numbers.end());
+        inputs = R(copy);
+      }
+    }
+
+    const std::size_t batches = kernels::divide_up(inputs.size(), Batch);
+    const std::size_t threads = detail::threads_for(team, batches, inputs.size() * multiply_adds<ModuleOf<M>, Row>);
+    const auto start = [&](std::size_t thread) { return std::min(inputs.size(), batches * thread / threads * Batch); };
+    team.run(threads, [&](std::size_t thread) {
+      detail::predict_range<Batch>(model, inputs, start(thread), start(thread + 1), outputs.data(), lent);
+    });
+  }
+}
+
 }  // namespace detail
 
 /// A module, or a `Quantized` one.
 template <class M>
 concept Predicts = AnyModule<detail::ModuleOf<M>>;
 
-/// Writes the model's output for each row, row after row. Only a workspace too large for the stack is allocated.
-/// A team shares the rows among the threads of this process.
+/// Writes the model's output for each row, row after row. It allocates a workspace above 32 KiB, and a copy of inputs
+/// that the outputs overlap. A team shares the rows among the threads of this process.
 template <std::size_t Batch = 64, Predicts M, AnyRows R>
   requires(Batch > 0)
-void predict([[maybe_unused]] const AnyTeam auto& team, [[maybe_unused]] const M& model,
-             [[maybe_unused]] const R& inputs, [[maybe_unused]] std::span<detail::Prediction<M>> outputs) {
-  using Row = typename R::template Batch<1>;
-  if constexpr (detail::Valid<detail::Asked<detail::ModuleOf<M>, Row>>) {
-    detail::check_output_count<M>(inputs, outputs.size());
-    const std::size_t batches = kernels::divide_up(inputs.size(), Batch);
-    const std::size_t threads =
-        detail::threads_for(team, batches, inputs.size() * multiply_adds<detail::ModuleOf<M>, Row>);
-    const auto start = [&](std::size_t thread) { return std::min(inputs.size(), batches * thread / threads * Batch); };
-    team.run(threads, [&](std::size_t thread) {
-      detail::predict_range<Batch>(model, inputs, start(thread), start(thread + 1), outputs.data());
-    });
-  }
+void predict(const AnyTeam auto& team, const M& model, const R& inputs, std::span<detail::Prediction<M>> outputs) {
+  detail::predict_all<Batch, M, R, detail::Prediction<M>>(team, model, inputs, outputs, nullptr);
+}
+
+/// The same in the caller's workspace: an `InferenceWorkspace` for `Batch` rows.
+template <std::size_t Batch = 64, AnyWorkspace W, AnyModule M, AnyRows R>
+  requires(Batch > 0)
+void predict([[maybe_unused]] W& workspace, [[maybe_unused]] const M& model, [[maybe_unused]] const R& inputs,
+             [[maybe_unused]] std::span<detail::Prediction<M>> outputs) {
+  constexpr std::size_t size = std::max(detail::WorkspaceFor<detail::Asked<M, typename R::template Batch<Batch>>>::size,
+                                        detail::WorkspaceFor<detail::Asked<M, typename R::template Batch<1>>>::size);
+  if constexpr (detail::has_room<W, detail::Prediction<M>, size>)
+    detail::predict_all<Batch>(Alone{}, model, inputs, outputs, workspace.data());
 }
 
 template <std::size_t Batch = 64, Predicts M, AnyRows R>
@@ -130,4 +162,4 @@ std::vector<detail::Prediction<M>> predict(const M& model, const R& inputs) {
   return predict<Batch>(Alone{}, model, inputs);
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -13,7 +13,7 @@
 #include "constgrad/train/digest.hpp"
 #include "constgrad/train/run_state.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::detail {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
 /// Nothing changes before `restore`, which changes all or nothing.
 template <class M>
@@ -101,4 +101,4 @@ class SavedRun {
   std::optional<RunMarks> marks_;
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::detail
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::detail

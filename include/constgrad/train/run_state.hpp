@@ -13,7 +13,7 @@
 #include "constgrad/train/history.hpp"
 #include "constgrad/train/loss_mark.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::detail {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
 inline const std::string marks_key = "constgrad.marks";
 
@@ -107,4 +107,4 @@ struct RunState {
   }
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::detail
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::detail

@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstddef>
 #include <tuple>
+#include <vector>
 
 #include "constgrad/autograd/weighed.hpp"
 #include "constgrad/optim/flat_layout.hpp"
@@ -13,7 +14,7 @@
 #include "constgrad/train/combination.hpp"
 #include "constgrad/train/team.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::detail {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
 template <std::size_t Count, class Loss, class M, class... Columns>
 using ShardTrace = TraceOf<Weighed<Loss, Count>, M, Taken<Columns, Count>...>;
@@ -71,9 +72,9 @@ class ShardWorker {
 
   /// Lets `combination` compare these rows, in groups, with each alone.
   void measure(Combination& combination, const M& model, Chosen chosen, const Columns&... columns) {
+    std::vector<Partial<T>> apart(most);
     for (std::size_t first = 0; first < chosen.size(); first += most) {
       const Chosen group = chosen.subspan(first, std::min(most, chosen.size() - first));
-      std::array<Partial<T>, most> apart{};
       for (std::size_t i = 0; i < most; ++i) {
         apart[i] = i < group.size() ? loss<1>(model, group.subspan(i, 1), without_dropout(columns)...)
                                     : apart[i % group.size()];
@@ -94,4 +95,4 @@ class ShardWorker {
       workspace_;
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::detail
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::detail

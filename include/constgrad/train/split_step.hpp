@@ -15,7 +15,7 @@
 #include "constgrad/train/shards.hpp"
 #include "constgrad/train/team.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::detail {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
 /// The loss over all shards.
 struct Combined {
@@ -168,4 +168,4 @@ template <std::size_t Batch, class Loss, class M, class... Columns>
 inline constexpr std::size_t shard_size =
     shard_rows(Batch, row_work<Loss, M, Columns...>, trainable_parameter_count<M>);
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::detail
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::detail

@@ -12,7 +12,7 @@
 
 #include "constgrad/core/tensor.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 /// A team also keeps its workers' memory between steps, so one thread at a time may call it.
 class Alone {
@@ -90,4 +90,4 @@ std::size_t threads_for(const AnyTeam auto& team, std::size_t parts, std::size_t
 }
 
 }  // namespace detail
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -8,7 +8,7 @@
 #include "constgrad/io/checkpoint.hpp"
 #include "constgrad/train/team.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 template <Model M, AnyOptimizer O>
 void save_checkpoint(const AnyTeam auto& team, const M& model, const O& optimizer, Random random,
@@ -29,4 +29,4 @@ void resume(const AnyTeam auto& team, M& model, O& optimizer, Random& random, co
   detail::broadcast_each(team, model, optimizer, random);
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -10,7 +10,7 @@
 #include "constgrad/optim/train_step.hpp"
 #include "constgrad/train/split_step.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace detail {
 
 template <class X>
@@ -63,4 +63,4 @@ auto train_step([[maybe_unused]] Team& team, [[maybe_unused]] Loss loss, [[maybe
   }
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

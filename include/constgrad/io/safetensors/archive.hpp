@@ -14,7 +14,7 @@
 #include "constgrad/io/safetensors/reader.hpp"
 #include "constgrad/io/safetensors/source.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::safetensors {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::safetensors {
 
 class Archive {
  public:
@@ -92,4 +92,4 @@ class Archive {
   std::deque<Source> sources_;  // The header's entries point to these.
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::safetensors
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::safetensors

@@ -7,7 +7,7 @@
 
 #include "constgrad/io/safetensors/header.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::safetensors {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::safetensors {
 
 inline const std::string best_label = "constgrad.best";
 inline const std::string history_key = "constgrad.history";
@@ -27,4 +27,4 @@ inline void prefer_best_weights(Header& header) {
   }
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::safetensors
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::safetensors

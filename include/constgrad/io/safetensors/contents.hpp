@@ -16,7 +16,7 @@
 #include "constgrad/nn/architecture.hpp"
 #include "constgrad/simd/pack.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::safetensors {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::safetensors {
 
 /// Names under this prefix are ours: the format version, activations, and the extra tensors of a checkpoint.
 inline const std::string own = "constgrad.";
@@ -99,4 +99,4 @@ void transpose(T* destination, const T* source, std::size_t rows, std::size_t co
   }
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::safetensors
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::safetensors

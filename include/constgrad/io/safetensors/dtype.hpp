@@ -10,7 +10,7 @@
 
 #include "constgrad/core/target.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::safetensors {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::safetensors {
 
 static_assert(std::endian::native == std::endian::little, "constgrad: safetensors needs a little-endian processor.");
 
@@ -68,4 +68,4 @@ inline constexpr std::array<DType, 16> dtypes{{{"F32", 4, true, decode<float>},
 template <class T>
 inline constexpr const DType& dtype_of = dtypes[sizeof(T) == 4 ? 0 : 1];
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::safetensors
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::safetensors

@@ -14,7 +14,7 @@
 #include "constgrad/io/safetensors/dtype.hpp"
 #include "constgrad/io/safetensors/source.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::safetensors {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::safetensors {
 
 using Metadata = std::map<std::string, std::string>;
 using Extents = std::vector<std::uint64_t>;
@@ -169,4 +169,4 @@ inline Header read_header(Source& source) {
   return header;
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::safetensors
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::safetensors

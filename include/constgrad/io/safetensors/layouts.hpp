@@ -8,7 +8,7 @@
 #include "constgrad/io/safetensors/header.hpp"
 #include "constgrad/io/safetensors/options.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::safetensors {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::safetensors {
 
 class Layouts {
  public:
@@ -64,4 +64,4 @@ class Layouts {
   bool stores_out_in_ = false;
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::safetensors
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::safetensors

@@ -18,7 +18,7 @@
 #include "constgrad/io/safetensors/ties.hpp"
 #include "constgrad/io/safetensors/unused_patterns.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::safetensors {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::safetensors {
 
 /// State that PyTorch saves, and that a model here computes or has no need of.
 inline bool is_bookkeeping(const std::string& name, const Entry& entry) {
@@ -210,4 +210,4 @@ class Matcher {
   std::string unproven_;             // A square matrix that nothing says the layout of, in quotes.
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::safetensors
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::safetensors

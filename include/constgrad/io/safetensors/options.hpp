@@ -8,7 +8,7 @@
 
 #include "constgrad/core/target.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET {
+namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 /// For files with other names. A pattern is a run of whole labels: `attn.c_proj` matches `h.0.attn.c_proj.weight`, and
 /// `proj` does not. Patterns are matched against the file's names.
@@ -62,4 +62,4 @@ inline std::string unwrapped(const std::string& name) {
 }
 
 }  // namespace safetensors
-}  // namespace constgrad::inline CONSTGRAD_TARGET
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -14,7 +14,7 @@
 #include "constgrad/io/safetensors/header.hpp"
 #include "constgrad/io/safetensors/matching.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::safetensors {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::safetensors {
 
 /// A whole number from the metadata.
 inline std::uint64_t count_at(const Source& source, const Header& header, const std::string& key) {
@@ -99,4 +99,4 @@ LoadReport read(const Source& source, const Header& header, const Contents<T>& c
   return std::move(matcher.report);
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::safetensors
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::safetensors

@@ -14,7 +14,7 @@
 
 #include "constgrad/io/file_error.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::safetensors {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::safetensors {
 
 class Source {
  public:
@@ -57,4 +57,4 @@ class Source {
   std::uint64_t size_ = 0;
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::safetensors
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::safetensors

@@ -13,7 +13,7 @@
 #include "constgrad/io/safetensors/header.hpp"
 #include "constgrad/io/safetensors/options.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::safetensors {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::safetensors {
 
 /// Maps each name that a file leaves out to the one that it stores.
 using Ties = std::map<std::string, std::string>;
@@ -70,4 +70,4 @@ inline std::string tying_hint(const Header& header, const Extents& shape) {
   return ". If it is tied to " + safetensors::in_quotes(table) + ", say so in LoadOptions::tied";
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::safetensors
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::safetensors

@@ -9,7 +9,7 @@
 #include "constgrad/io/safetensors/header.hpp"
 #include "constgrad/io/safetensors/options.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::safetensors {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::safetensors {
 
 struct UnusedPattern {
   std::string option;
@@ -49,4 +49,4 @@ inline std::vector<UnusedPattern> unused_patterns(const LoadOptions& options,
   return unused;
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::safetensors
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::safetensors

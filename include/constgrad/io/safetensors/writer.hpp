@@ -12,7 +12,7 @@
 #include "constgrad/io/atomic_file.hpp"
 #include "constgrad/io/safetensors/contents.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::safetensors {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::safetensors {
 
 template <class T>
 std::string_view bytes_of(const T* numbers, std::size_t count) {
@@ -67,4 +67,4 @@ void write(const Contents<const T>& contents, const std::filesystem::path& path)
   file.commit();
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::safetensors
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::safetensors

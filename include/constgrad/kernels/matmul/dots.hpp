@@ -11,7 +11,7 @@
 #include "constgrad/simd/lanes.hpp"
 #include "constgrad/simd/shuffle.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::kernels {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::kernels {
 
 /// Rows x Columns dot products, whose lanes are summed together at the end.
 template <Product P, std::size_t Rows, std::size_t Columns, class T>
@@ -62,4 +62,4 @@ CONSTGRAD_INLINE void dot_products(T* c, const T* a, const T* b, const T* start)
   }
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::kernels
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::kernels

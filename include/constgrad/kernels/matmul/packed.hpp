@@ -10,7 +10,7 @@
 #include "constgrad/simd/lanes.hpp"
 #include "constgrad/simd/shuffle.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::kernels {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::kernels {
 
 template <class T>
 constexpr bool fits_in_registers(Product p) {
@@ -65,4 +65,4 @@ CONSTGRAD_INLINE void packed_product(T* c, const T* a, const T* b, const T* star
   if constexpr (size > width) packed_product<P, width, size - width>(c, a, b, start, depth);
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::kernels
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::kernels

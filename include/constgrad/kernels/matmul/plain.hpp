@@ -7,7 +7,7 @@
 #include "constgrad/kernels/loops.hpp"
 #include "constgrad/kernels/matmul/product.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::kernels {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::kernels {
 
 template <class T>
 constexpr void plain_product(Product p, T* c, const T* a, const T* b, const T* start) {
@@ -37,4 +37,4 @@ CONSTGRAD_DEVICE CONSTGRAD_INLINE void unrolled_product(T* c, const T* a, const 
   });
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::kernels
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::kernels

@@ -5,7 +5,7 @@
 
 #include "constgrad/core/target.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::kernels {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::kernels {
 
 /// The distances between a matrix's neighbouring rows and columns in memory.
 struct Strides {
@@ -39,4 +39,4 @@ struct Product {
   [[nodiscard]] constexpr std::size_t b_extent() const { return b.at(depth - 1, columns - 1) + 1; }
 };
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::kernels
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::kernels

@@ -11,7 +11,7 @@
 #include "constgrad/kernels/matmul/product.hpp"
 #include "constgrad/simd/lanes.hpp"
 
-namespace constgrad::inline CONSTGRAD_TARGET::kernels {
+namespace constgrad::inline CONSTGRAD_NAMESPACE::kernels {
 
 /// A tile of C in registers. A small tile keeps several partial sums, so that the multipliers never wait for each
 /// other.
@@ -175,4 +175,4 @@ CONSTGRAD_INLINE void tiled_product(T* c, const T* a, const T* b, const T* start
   }
 }
 
-}  // namespace constgrad::inline CONSTGRAD_TARGET::kernels
+}  // namespace constgrad::inline CONSTGRAD_NAMESPACE::kernels
