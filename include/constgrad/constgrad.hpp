@@ -1,6 +1,8 @@
 // The core: everything that needs no heap, file or stream.
 #pragma once
 
+#include "constgrad/core/hide_macros.hpp"
+
 // First, so that an error message names only two headers before it.
 #include "constgrad/core/mistakes.hpp"
 
@@ -44,3 +46,5 @@
 #include "constgrad/optim/schedules.hpp"
 #include "constgrad/optim/sgd.hpp"
 #include "constgrad/optim/train_step.hpp"
+
+#include "constgrad/core/restore_macros.hpp"

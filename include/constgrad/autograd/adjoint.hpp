@@ -32,7 +32,7 @@ struct Adjoint<Node<Op, Leaves...>, I, std::index_sequence<K...>> {
   static constexpr OperandSet bit = OperandSet{1} << I;
   static constexpr OperandSet linear_in = traits_of<Op>.factors | traits_of<Op>.addends;
   /// The other factors of the term that holds operand `I`.
-  static constexpr OperandSet partners = contains(traits_of<Op>.factors, I) ? traits_of<Op>.factors & ~bit : 0;
+  static constexpr OperandSet partners = detail::contains(traits_of<Op>.factors, I) ? traits_of<Op>.factors & ~bit : 0;
   static constexpr std::size_t y_size = Tree::Shape::size;
 
   /// A template, so that `plain` is traced only if a higher derivative needs it.
@@ -120,9 +120,9 @@ struct Adjoint<Node<Op, Leaves...>, I, std::index_sequence<K...>> {
       using Trace = PlainTrace<std::enable_if_t<Data<Z>, Op>>;
       if constexpr (Valid<Trace>) {
         constexpr OperandSet inputs = (wanted << 1U) | OperandSet{decltype(ddy)::wanted};
-        run_subprogram<Trace, inputs, T>(scratch, scratch + subprogram_size<Trace, inputs>, dz.data(),
-                                         {ddy.data(), std::get<sinks + 1 + K>(all).data()...}, dy.data(),
-                                         std::get<1 + K>(all).data()...);
+        detail::run_subprogram<Trace, inputs, T>(scratch, scratch + subprogram_size<Trace, inputs>, dz.data(),
+                                                 {ddy.data(), std::get<sinks + 1 + K>(all).data()...}, dy.data(),
+                                                 std::get<1 + K>(all).data()...);
       }
     }
   }

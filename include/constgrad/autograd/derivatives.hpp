@@ -35,9 +35,9 @@ constexpr auto transformed([[maybe_unused]] const F& f, std::tuple<const Leading
   return std::apply(
       [&](const Leading&... x) {
         if constexpr (Model<F>) {
-          return call(Transform<ApplyModule>{}, x..., f, others...);
+          return detail::call(Transform<ApplyModule>{}, x..., f, others...);
         } else {
-          return call(without_captures<F, Transform<F>>(), x..., others...);
+          return detail::call(without_captures<F, Transform<F>>(), x..., others...);
         }
       },
       leading);
@@ -100,7 +100,8 @@ constexpr auto hvp(const auto& f, const Point auto& x, const Point auto& v, cons
 /// The same for a loss and its model's parameters, outside a traced function. `v` and the result are models.
 template <Function Loss, Model M>
 constexpr M hvp(Loss /*loss*/, const M& model, const M& v, const Argument auto&... others) {
-  return std::get<1>(value_and_grad(detail::without_captures<Loss, detail::Tangent<Loss>>(), model, v, others...));
+  return std::get<1>(
+      constgrad::value_and_grad(detail::without_captures<Loss, detail::Tangent<Loss>>(), model, v, others...));
 }
 
 /// The same into `product`, with the workspace that the other form's error names when it does not fit the stack.

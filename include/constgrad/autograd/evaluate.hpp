@@ -38,7 +38,7 @@ using WorkspaceFor = typename decltype(workspace_for<Trace, Asked>())::type;
 
 template <class Trace, class T, class... X>
 CONSTGRAD_INLINE constexpr void run_forward(T* workspace, std::array<T*, Trace::size.results> results, const X&... x) {
-  auto frame = frame_for(workspace, results, x...);
+  auto frame = detail::frame_for(workspace, results, x...);
   Program<Trace>::run(frame);
 }
 
@@ -47,11 +47,13 @@ CONSTGRAD_INLINE constexpr auto forward_results(T* workspace, List<Shapes...> /*
   if constexpr (Trace::returns_tuple) {
     std::tuple<Computed<T, Shapes>...> results{std::conditional_t<Shapes::rank == 0, T, Uninitialized>{}...};
     std::array<T*, sizeof...(Shapes)> addresses{};
-    std::apply([next = addresses.data()](auto&... result) mutable { (list_inputs(result, next++), ...); }, results);
-    run_forward<Trace>(workspace, addresses, x...);
+    std::apply([next = addresses.data()](auto&... result) mutable { (detail::list_inputs(result, next++), ...); },
+               results);
+    detail::run_forward<Trace>(workspace, addresses, x...);
     return results;
   } else {
-    return computed_by<T, Shapes...>([&](T* result) { run_forward<Trace>(workspace, std::array{result}, x...); });
+    return computed_by<T, Shapes...>(
+        [&](T* result) { detail::run_forward<Trace>(workspace, std::array{result}, x...); });
   }
 }
 
@@ -61,7 +63,8 @@ constexpr std::size_t total_size(List<Shapes...> /*shapes*/) {
 }
 
 template <class Trace>
-inline constexpr std::size_t result_bytes = total_size(typename Trace::Shapes{}) * sizeof(typename Trace::Number);
+inline constexpr std::size_t result_bytes =
+    detail::total_size(typename Trace::Shapes{}) * sizeof(typename Trace::Number);
 
 }  // namespace detail
 
@@ -89,7 +92,7 @@ constexpr auto call(F f, const X&... x) {
   } else if constexpr ((Traced<X> || ...)) {
     return f(x...);
   } else {
-    return evaluate(f, x...);
+    return constgrad::evaluate(f, x...);
   }
 }
 

@@ -16,7 +16,7 @@ constexpr auto repeated_leaves() {
   if constexpr (Count == 0) {
     return List<>{};
   } else {
-    return decltype(input_leaves(member_types<X>()) + repeated_leaves<X, Count - 1>()){};
+    return decltype(detail::input_leaves(member_types<X>()) + repeated_leaves<X, Count - 1>()){};
   }
 }
 
@@ -42,7 +42,7 @@ template <class X>
 constexpr void list_sources(const X& x, Source*& next) {
   if constexpr (Model<X>) {
     const auto note = [&]<class P>(const P& tensor) { *next++ = {tensor.tape(), tensor.slot()}; };
-    scan_tensors(x, note);
+    detail::scan_tensors(x, note);
   } else {
     *next++ = x.cut();
   }
@@ -56,7 +56,7 @@ constexpr decltype(auto) as_inner(const X& x, [[maybe_unused]] Tape* tape) {
   } else if constexpr (requires { typename X::Untagged; }) {
     return X(x);
   } else {
-    return named(lift<std::conditional_t<std::is_integral_v<X>, X, T>>(x, tape));
+    return constgrad::named(detail::lift<std::conditional_t<std::is_integral_v<X>, X, T>>(x, tape));
   }
 }
 
@@ -80,17 +80,17 @@ struct InnerCall {
   using T = Plain<
       CommonElement<typename PlaceholderFor<std::conditional_t<std::is_arithmetic_v<X>, int, X>>::Element..., double>>;
   template <class Argument>
-  using Placeholder =
-      typename InnerPlaceholder<std::remove_cvref_t<decltype(as_inner<T>(std::declval<Argument>(), nullptr))>>::type;
+  using Placeholder = typename InnerPlaceholder<
+      std::remove_cvref_t<decltype(detail::as_inner<T>(std::declval<Argument>(), nullptr))>>::type;
   using Trace = decltype(checked_trace<F, Placeholder<X>...>());
-  using Leaves = decltype(input_leaves(List<Placeholder<X>...>{}));
+  using Leaves = decltype(detail::input_leaves(List<Placeholder<X>...>{}));
 
-  Source sources[length(Leaves{})];
+  Source sources[detail::length(Leaves{})];
   Tape* tape = nullptr;
 
   constexpr explicit InnerCall(const X&... x) {
     Source* next = sources;
-    (list_sources(as_inner<T>(x, first_tape(x...)), next), ...);
+    (detail::list_sources(detail::as_inner<T>(x, detail::first_tape(x...)), next), ...);
     for (const Source& source : sources) tape = tape != nullptr ? tape : source.tape;
     if (tape == nullptr) this_operation_needs_an_operand_that_depends_on_an_argument();
     // The inner trace has checked its own use of masks. Its dropout counts as the caller's.

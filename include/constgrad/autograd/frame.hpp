@@ -20,7 +20,7 @@ template <class X, class Pointer>
 CONSTGRAD_INLINE constexpr void list_inputs([[maybe_unused]] X& x, [[maybe_unused]] Pointer* addresses) {
   using Type = std::remove_const_t<X>;
   if constexpr (Model<Type>) {
-    list_addresses(x, addresses);
+    detail::list_addresses(x, addresses);
   } else if constexpr (Real<Type>) {
     *addresses = &x;
   } else if constexpr (Real<ElementOf<Type>>) {
@@ -115,10 +115,10 @@ struct Frame {
 /// A frame that reads these arguments. The caller says where gradients go.
 template <class T, std::size_t Results, class... X>
 CONSTGRAD_INLINE constexpr auto frame_for(T* workspace, std::array<T*, Results> results, const X&... x) {
-  Frame<T, Results, ArgumentInputs<T, (PlaceholderFor<X>::inputs + ... + 0), decltype(integers_of(x))...>> frame{
-      workspace, results, {{}, hana::make_basic_tuple(integers_of(x)...)}};
+  Frame<T, Results, ArgumentInputs<T, (PlaceholderFor<X>::inputs + ... + 0), decltype(detail::integers_of(x))...>>
+      frame{workspace, results, {{}, hana::make_basic_tuple(detail::integers_of(x)...)}};
   [[maybe_unused]] const T** next = frame.inputs.reals.data();
-  ((list_inputs(x, next), next += PlaceholderFor<X>::inputs), ...);
+  ((detail::list_inputs(x, next), next += PlaceholderFor<X>::inputs), ...);
   return frame;
 }
 

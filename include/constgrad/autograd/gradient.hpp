@@ -54,9 +54,11 @@ using LossOf = decltype(checked_loss<TraceOf<F, First, Rest...>, First>());
 template <class Trace, bool Accumulate, std::size_t... Index, class T, class... Gradients, class... X>
 CONSTGRAD_INLINE constexpr T differentiate(T* workspace, std::tuple<Gradients&...> gradients, const X&... x) {
   T value{};
-  auto frame = frame_for(workspace, std::array{&value}, x...);
+  auto frame = detail::frame_for(workspace, std::array{&value}, x...);
   std::apply(
-      [&](auto&... gradient) { (list_inputs(gradient, frame.gradients.data() + first_input<Index, X...>()), ...); },
+      [&](auto&... gradient) {
+        (detail::list_inputs(gradient, frame.gradients.data() + first_input<Index, X...>()), ...);
+      },
       gradients);
   const T seed = 1;
   Program<Trace, GradientsOf<Accumulate, Index...>>::run(frame, &seed);
@@ -143,7 +145,7 @@ CONSTGRAD_FLATTEN constexpr auto accumulate_grad(G& gradient, F f, const First& 
   using Workspace = detail::WorkspaceFor<detail::LossOf<F, First, X...>, detail::GradientsOf<true, 0>>;
   if constexpr (detail::fits_stack<Workspace>) {
     Workspace workspace;
-    return accumulate_grad(workspace, gradient, f, first, arguments...);
+    return constgrad::accumulate_grad(workspace, gradient, f, first, arguments...);
   } else {
     return Invalid{};
   }

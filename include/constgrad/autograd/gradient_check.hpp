@@ -1,6 +1,8 @@
 // Compares computed gradients with central differences. Opt-in: it uses the heap.
 #pragma once
 
+#include "constgrad/core/hide_macros.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
@@ -51,7 +53,7 @@ template <class T, class X>
 void list_elements(X& x, std::size_t argument, std::vector<CheckedTensor<T>>& tensors) {
   const std::string fallback = "argument " + std::to_string(argument);
   if constexpr (Model<X>) {
-    for_each_tensor(x, [&](std::string_view name, auto& tensor, Role role) {
+    constgrad::for_each_tensor(x, [&](std::string_view name, auto& tensor, Role role) {
       if (role != Role::trainable) return;
       auto& listed = tensors.emplace_back(CheckedTensor<T>{name.empty() ? fallback : std::string(name), {}, {}});
       for (std::size_t i = 0; i < tensor.size(); ++i) listed.elements.push_back(&tensor.at(i));
@@ -59,7 +61,7 @@ void list_elements(X& x, std::size_t argument, std::vector<CheckedTensor<T>>& te
   } else {
     auto& listed = tensors.emplace_back(CheckedTensor<T>{fallback, {}, {}});
     T* first = nullptr;
-    list_inputs(x, &first);
+    detail::list_inputs(x, &first);
     for (std::size_t i = 0; i < ShapeOf<X>::size; ++i) listed.elements.push_back(first + i);
   }
 }
@@ -142,3 +144,5 @@ GradientCheck check_gradient(F /*f*/, const X&... arguments) {
 }
 
 }  // namespace constgrad::inline CONSTGRAD_NAMESPACE
+
+#include "constgrad/core/restore_macros.hpp"

@@ -25,7 +25,8 @@ template <class Trace, std::size_t... N>
 constexpr StepKinds kinds_of(std::index_sequence<N...> /*positions*/) {
   constexpr const auto& plan = Program<Trace, GradientsOf<true, 0>>::plan;
   constexpr StepKinds each[]{
-      {}, kinds_of(TreeOf<Trace::tape.steps[plan.backward[N]].kernel>{}, plan.writes[plan.backward[N]].wanted)...};
+      {},
+      detail::kinds_of(TreeOf<Trace::tape.steps[plan.backward[N]].kernel>{}, plan.writes[plan.backward[N]].wanted)...};
   StepKinds all;
   for (const StepKinds step : each) all = {all.have_tangents && step.have_tangents, all.batch && step.batch};
   return all;
@@ -47,13 +48,13 @@ struct JacobianOf {
           kinds_of<Trace>(std::make_index_sequence<Program<Trace, GradientsOf<true, 0>>::plan.backward_count>{});
       constexpr bool forward = inputs < outputs && steps.have_tangents;
       constexpr std::size_t passes = forward ? inputs : outputs;
-      const auto rows =
-          reshape<passes, forward ? outputs : inputs>(all_passes<forward, passes, steps.batch>(x, others...));
+      const auto rows = constgrad::reshape<passes, forward ? outputs : inputs>(
+          all_passes<forward, passes, steps.batch>(x, others...));
       using Result = decltype(joined(typename Trace::Shape{}, ShapeOf<X>{}));
       if constexpr (forward) {
-        return reshape(transpose(rows), Result{});
+        return constgrad::reshape(constgrad::transpose(rows), Result{});
       } else {
-        return reshape(rows, Result{});
+        return constgrad::reshape(rows, Result{});
       }
     }
   }
@@ -93,13 +94,13 @@ struct JacobianOf {
     } else if constexpr (Passes <= 32 && (Passes == 1 || Passes * Function::steps <= 192)) {
       const Function f(x, others...);
       return [&]<std::size_t... I>(std::index_sequence<I...>) {
-        return stack(pass<Forward>(f, I)...);
+        return constgrad::stack(pass<Forward>(f, I)...);
       }(std::make_index_sequence<Passes>{});
     } else {
       using Row = std::conditional_t<Forward, typename Function::Output, typename Function::Input>;
       Tensor<int, Passes> counting;
       for (std::size_t i = 0; i < Passes; ++i) counting[i] = static_cast<int>(i);
-      return ScanOf<NextPass<Forward>>{}(Row(0), lift<int>(counting, first_tape(x, others...)), x, others...);
+      return ScanOf<NextPass<Forward>>{}(Row(0), lift<int>(counting, detail::first_tape(x, others...)), x, others...);
     }
   }
 };

@@ -33,11 +33,11 @@ class Linearized {
   [[nodiscard]] constexpr Output jvp(const V& direction) const {
     Source sources[PlaceholderFor<X>::inputs];
     Source* next = sources;
-    list_sources(as_inner<typename Call::T>(direction, call_.tape), next);
+    detail::list_sources(detail::as_inner<typename Call::T>(direction, call_.tape), next);
     return on_tape<Output>(replay_.template push_forward<GradientsOf<true, 0>>(sources, PlaceholderFor<X>::inputs));
   }
   [[nodiscard]] constexpr Input vjp(const auto& seed) const {
-    return on_tape<Input>(replay_.template pull_back<0>(lift<typename Call::T>(seed, call_.tape).cut()));
+    return on_tape<Input>(replay_.template pull_back<0>(detail::lift<typename Call::T>(seed, call_.tape).cut()));
   }
 
   /// The products with all unit vectors as one batch, so that matrices multiply matrices.
@@ -45,8 +45,8 @@ class Linearized {
   [[nodiscard]] constexpr auto all_products() const {
     constexpr std::size_t count = (Forward ? Input::size() : Output::size());
     using Rows = Leaf<typename Call::T, count, Forward ? Output::size() : Input::size()>;
-    const auto counting = positions(value_on<Leaf<typename Call::T, count>>(call_.tape, {}));
-    const Source identity = constgrad::equal(reshape<count, 1>(counting), counting).cut();
+    const auto counting = constgrad::positions(value_on<Leaf<typename Call::T, count>>(call_.tape, {}));
+    const Source identity = constgrad::equal(constgrad::reshape<count, 1>(counting), counting).cut();
     if constexpr (Forward) {
       return value_on<Rows>(call_.tape, replay_.template push_forward<GradientsOf<true, 0>, count>(&identity, 1));
     } else {

@@ -99,13 +99,13 @@ class Program {
         Kernel<Tree>::template backward<plan.writes[Index]>(dy, y, room, dx,
                                                             frame.template readable<plan.value[operands[K]]>()...);
       } else {
-        outlined_backward<Tree, plan.writes[Index]>(dy, y, room, dx,
-                                                    frame.template readable<plan.value[operands[K]]>()...);
+        detail::outlined_backward<Tree, plan.writes[Index]>(dy, y, room, dx,
+                                                            frame.template readable<plan.value[operands[K]]>()...);
       }
     } else if constexpr (inlined) {
       Kernel<Tree>::forward(y, room, frame.template readable<plan.value[operands[K]]>()...);
     } else {
-      outlined_forward<Tree>(y, room, frame.template readable<plan.value[operands[K]]>()...);
+      detail::outlined_forward<Tree>(y, room, frame.template readable<plan.value[operands[K]]>()...);
     }
   }
 

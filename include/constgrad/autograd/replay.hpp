@@ -35,7 +35,7 @@ struct TracedRule<Node<Op, Children...>, std::index_sequence<Child...>> {
   using Layout = Rule<Node<Op, Children...>>;
 
   static constexpr auto value(const Source* leaves) {
-    return apply<Op>(TracedRule<Children>::value(leaves + Layout::template first<Child>)...);
+    return constgrad::apply<Op>(TracedRule<Children>::value(leaves + Layout::template first<Child>)...);
   }
 
   template <std::size_t Target>
@@ -43,8 +43,10 @@ struct TracedRule<Node<Op, Children...>, std::index_sequence<Child...>> {
     constexpr std::size_t child = Layout::template child_with<Target>;
     constexpr std::size_t first = Layout::template first<child>;
     using Next = TracedRule<std::tuple_element_t<child, std::tuple<Children...>>>;
-    const auto slope = slope_of<Op, child>(y, TracedRule<Children>::value(leaves + Layout::template first<Child>)...);
-    return Next::template gradient<Target - first>(leaves + first, Next::value(leaves + first), chain(seed, slope));
+    const auto slope =
+        detail::slope_of<Op, child>(y, TracedRule<Children>::value(leaves + Layout::template first<Child>)...);
+    return Next::template gradient<Target - first>(leaves + first, Next::value(leaves + first),
+                                                   detail::chain(seed, slope));
   }
 };
 
@@ -113,7 +115,7 @@ struct TracedStep<Node<Op, Children...>, Directions, List<Leaves...>, std::index
     if constexpr (Elementwise<Op>) {
       return TracedRule<Tree>::value(x).cut();
     } else {
-      return apply<Op>(value_on<Leaves>(tape, x[K])...).cut();
+      return constgrad::apply<Op>(value_on<Leaves>(tape, x[K])...).cut();
     }
   }
 
@@ -121,10 +123,12 @@ struct TracedStep<Node<Op, Children...>, Directions, List<Leaves...>, std::index
   template <std::size_t I, bool Wanted>
   constexpr void pull_back([[maybe_unused]] Source y, [[maybe_unused]] Source dy, [[maybe_unused]] Source& sum) const {
     if constexpr (Wanted && Elementwise<Op>) {
-      accumulate<LeafAt<I>>(sum, sum_to<typename LeafAt<I>::Shape>(through_tree<I>(y, value_at<Result>(dy))));
+      detail::accumulate<LeafAt<I>>(
+          sum, detail::sum_to<typename LeafAt<I>::Shape>(through_tree<I>(y, value_at<Result>(dy))));
     } else if constexpr (Wanted) {
-      accumulate<LeafAt<I>>(sum, apply<Backward<I>>(value_on<Result>(tape, dy),
-                                                    if_read<contains(Backward<I>::read, K), Leaves>(x[K])...));
+      detail::accumulate<LeafAt<I>>(
+          sum, constgrad::apply<Backward<I>>(value_on<Result>(tape, dy),
+                                             if_read<detail::contains(Backward<I>::read, K), Leaves>(x[K])...));
     }
   }
 
@@ -134,7 +138,7 @@ struct TracedStep<Node<Op, Children...>, Directions, List<Leaves...>, std::index
                                               [[maybe_unused]] const Source (&dx)[sizeof...(K)]) const {
     Source sum;
     if constexpr (Elementwise<Op> || is_linear<Op>) {
-      (push_operand<K, contains(Varying, K)>(y, dx[K], sum), ...);
+      (push_operand<K, detail::contains(Varying, K)>(y, dx[K], sum), ...);
     } else {
       using Trace = decltype(checked_plain<Op, Expr<Leaves>...>());
       if constexpr (Valid<Trace>) sum = Replay<Trace>(tape, x).template push_forward<Varying>(dx);
@@ -163,13 +167,14 @@ struct TracedStep<Node<Op, Children...>, Directions, List<Leaves...>, std::index
     if constexpr (Varies) {
       if (is_zero(dx)) return;
       if constexpr (Elementwise<Op>) {
-        accumulate<Result>(sum, spread_to<typename Result::Shape>(through_tree<I>(y, value_at<LeafAt<I>>(dx))));
+        detail::accumulate<Result>(
+            sum, detail::spread_to<typename Result::Shape>(through_tree<I>(y, value_at<LeafAt<I>>(dx))));
       } else {
         constexpr OperandSet kept = Backward<I>::read;
-        accumulate<Result>(sum, apply<Op>(value_on<std::conditional_t<K == I, LeafAt<K>, Leaves>>(
-                                    tape, K == I              ? dx
-                                          : contains(kept, K) ? x[K]
-                                                              : Source{})...));
+        detail::accumulate<Result>(sum, constgrad::apply<Op>(value_on<std::conditional_t<K == I, LeafAt<K>, Leaves>>(
+                                            tape, K == I              ? dx
+                                                  : contains(kept, K) ? x[K]
+                                                                      : Source{})...));
       }
     }
   }
@@ -268,8 +273,8 @@ class Replay {
     const std::size_t* const operands = recording.operands + step.first_operand;
     if constexpr (Reverse) {
       if (is_zero(derivatives[step.result])) return;
-      (traced.template pull_back<K, contains(Wanted, K)>(values_[step.result], derivatives[step.result],
-                                                         derivatives[operands[K]]),
+      (traced.template pull_back<K, detail::contains(Wanted, K)>(values_[step.result], derivatives[step.result],
+                                                                 derivatives[operands[K]]),
        ...);
     } else {
       derivatives[step.result] =
@@ -289,7 +294,7 @@ struct PlainGradient {
     if constexpr (Valid<Trace>) {
       const Source sources[]{x.cut()...};
       return std::tuple_element_t<Operand, std::tuple<X...>>(
-          Replay<Trace>(first_tape(dy, x...), sources).template pull_back<Operand>(dy.cut()));
+          Replay<Trace>(detail::first_tape(dy, x...), sources).template pull_back<Operand>(dy.cut()));
     } else {
       return Invalid{};
     }

@@ -46,7 +46,7 @@ struct Scan {
   /// Unrolled, so forward-mode and higher derivatives reach only as far as the limit on a graph's size.
   template <class State, class Inputs, class... Others>
   static constexpr auto plain(State state, Inputs inputs, Others... others) {
-    std::array<decltype(named(state)), ShapeOf<Inputs>::extent(0)> states;
+    std::array<decltype(constgrad::named(state)), ShapeOf<Inputs>::extent(0)> states;
     for (std::size_t t = 0; t < states.size(); ++t) {
       const detail::Source sources[]{t == 0 ? state.cut() : states[t - 1].cut(), inputs[t].cut(), others.cut()...};
       states[t] = detail::Replay<Trace>(detail::first_tape(state, inputs, others...), sources).result();
@@ -107,10 +107,11 @@ struct Scan {
   static constexpr auto stack_all(const std::array<V, All>& values) {
     constexpr std::size_t count = Count == 0 ? All : Count;
     if constexpr (count > 32) {
-      return concat(stack_all<First, count / 2>(values), stack_all<First + (count / 2), count - (count / 2)>(values));
+      return constgrad::concat(stack_all<First, count / 2>(values),
+                               stack_all<First + (count / 2), count - (count / 2)>(values));
     } else {
       return [&]<std::size_t... I>(std::index_sequence<I...>) {
-        return stack(values[First + I]...);
+        return constgrad::stack(values[First + I]...);
       }(std::make_index_sequence<count>{});
     }
   }
@@ -125,7 +126,7 @@ struct ScanOf {
   template <class State, class Inputs, class... Others>
   constexpr auto operator()([[maybe_unused]] const State& state, [[maybe_unused]] const Inputs& inputs,
                             [[maybe_unused]] const Others&... others) const {
-    using Row = std::remove_cvref_t<decltype(named(inputs[0]))>;
+    using Row = std::remove_cvref_t<decltype(constgrad::named(inputs[0]))>;
     if constexpr (!Valid<Row>) {
       return inputs[0];
     } else {
@@ -137,15 +138,16 @@ struct ScanOf {
         return reject<StateMistake<ShapeOf<State>, typename Trace::Shape>, State, Inputs>();
       } else if constexpr (!Real<typename Call::template Placeholder<State>::value_type>) {
         // The states are real numbers, and the gradient flows through them, even if the first is an integer.
-        return (*this)(
-            constgrad::cast<typename Trace::Number>(as_inner<typename Call::T>(state, first_tape(inputs, others...))),
-            inputs, others...);
-      } else if constexpr (length(typename Call::Leaves{}) > 64) {
-        return reject<mistake::ScanOperands<limit<64>, given<length(typename Call::Leaves{})>>, State, Inputs>();
+        return (*this)(constgrad::cast<typename Trace::Number>(
+                           detail::as_inner<typename Call::T>(state, detail::first_tape(inputs, others...))),
+                       inputs, others...);
+      } else if constexpr (detail::length(typename Call::Leaves{}) > 64) {
+        return reject<mistake::ScanOperands<limit<64>, given<detail::length(typename Call::Leaves{})>>, State,
+                      Inputs>();
       } else {
         const Call call(state, Row(inputs[0]), others...);
         return record<Trace>(call, inputs, typename Call::Leaves{},
-                             std::make_index_sequence<length(typename Call::Leaves{}) - 2>{});
+                             std::make_index_sequence<detail::length(typename Call::Leaves{}) - 2>{});
       }
     }
   }
@@ -153,8 +155,8 @@ struct ScanOf {
   template <class Trace, class State, class Row, class... Others, std::size_t... K>
   static constexpr auto record(const auto& call, const auto& inputs, List<State, Row, Others...> /*leaves*/,
                                std::index_sequence<K...> /*others*/) {
-    return apply<op::Scan<Trace>>(value_on<State>(call.tape, call.sources[0]), inputs,
-                                  value_at<Others>(call.sources[2 + K])...);
+    return constgrad::apply<op::Scan<Trace>>(value_on<State>(call.tape, call.sources[0]), inputs,
+                                             value_at<Others>(call.sources[2 + K])...);
   }
 };
 

@@ -55,7 +55,7 @@ struct Partial {
 template <class Trace, class T, class... X>
 CONSTGRAD_FLATTEN constexpr Partial<T> partial_loss(T* workspace, const X&... x) {
   Partial<T> part{};
-  run_forward<Trace>(workspace, std::array{&part.loss, &part.count}, x...);
+  detail::run_forward<Trace>(workspace, std::array{&part.loss, &part.count}, x...);
   return part;
 }
 
@@ -64,7 +64,7 @@ template <class Trace, class T, std::size_t Tensors, class... X>
 CONSTGRAD_FLATTEN constexpr Partial<T> add_partial_gradient(T* workspace, const std::array<T*, Tensors>& gradients,
                                                             bool sums, const X&... x) {
   Partial<T> part{};
-  auto frame = frame_for(workspace, std::array{&part.loss, &part.count}, x...);
+  auto frame = detail::frame_for(workspace, std::array{&part.loss, &part.count}, x...);
   frame.send_gradients_to(gradients);
   T seed = 1;
   Program<Trace, GradientsOf<true, 0>>::run(frame, &seed, [&] {

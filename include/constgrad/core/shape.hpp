@@ -118,10 +118,10 @@ constexpr auto broadcast(A first, B /*second*/, Rest... rest) {
   if constexpr (!is_shape<A>) {
     return first;
   } else if constexpr (std::is_same_v<A, B> || B::rank == 0) {
-    return broadcast(first, rest...);
+    return detail::broadcast(first, rest...);
   } else {
-    return broadcast(broadcast_pair<A, B>(std::make_index_sequence<(A::rank > B::rank ? A::rank : B::rank)>{}),
-                     rest...);
+    return detail::broadcast(broadcast_pair<A, B>(std::make_index_sequence<(A::rank > B::rank ? A::rank : B::rank)>{}),
+                             rest...);
   }
 }
 

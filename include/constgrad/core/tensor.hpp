@@ -244,7 +244,7 @@ template <std::size_t... Sizes, class Range>
            std::ranges::borrowed_range<Range>
 constexpr auto view(Range&& range) {
   detail::checked_index("the view's last element", Shape<Sizes...>::size - 1, range.size());
-  return view<Sizes...>(range.data());
+  return constgrad::view<Sizes...>(range.data());
 }
 
 }  // namespace constgrad::inline CONSTGRAD_NAMESPACE

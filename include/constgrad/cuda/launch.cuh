@@ -50,7 +50,7 @@ class OnGpu {
  public:
   explicit OnGpu(std::size_t count) : bytes_(count * sizeof(X)) {}
   explicit OnGpu(std::span<const X> objects) : OnGpu(objects.size()) {
-    check_cuda(cudaMemcpy(data(), objects.data(), objects.size_bytes(), cudaMemcpyHostToDevice));
+    detail::check_cuda(cudaMemcpy(data(), objects.data(), objects.size_bytes(), cudaMemcpyHostToDevice));
   }
 
   [[nodiscard]] std::size_t size() const { return bytes_.size() / sizeof(X); }
@@ -63,7 +63,7 @@ class OnGpu {
 /// Waits for the kernels before it, and so reports their errors.
 template <class X>
 void fetch(X* to, const X* on_gpu, std::size_t count = 1) {
-  check_cuda(cudaMemcpy(to, on_gpu, count * sizeof(X), cudaMemcpyDeviceToHost));
+  detail::check_cuda(cudaMemcpy(to, on_gpu, count * sizeof(X), cudaMemcpyDeviceToHost));
 }
 
 template <class X>

@@ -1,6 +1,8 @@
 // Many independent networks, each trained by one thread.
 #pragma once
 
+#include "constgrad/core/hide_macros.hpp"
+
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -47,3 +49,5 @@ class Population {
 };
 
 }  // namespace constgrad::inline CONSTGRAD_NAMESPACE::cuda
+
+#include "constgrad/core/restore_macros.hpp"

@@ -1,6 +1,8 @@
 // Inference over many rows, one a thread.
 #pragma once
 
+#include "constgrad/core/hide_macros.hpp"
+
 #include <cstddef>
 
 #include "constgrad/cuda/launch.cuh"
@@ -10,9 +12,9 @@ namespace detail {
 
 template <class M, class R, class T>
 __global__ void __launch_bounds__(block_threads) predict_kernel(const M* model, R inputs, T* outputs) {
-  const M& near = *staged(model);
+  const M& near = *detail::staged(model);
   for (std::size_t row = thread_in_grid(); row < inputs.count; row += threads_in_grid())
-    predict_row(row, near, inputs, outputs);
+    detail::predict_row(row, near, inputs, outputs);
 }
 
 }  // namespace detail
@@ -45,3 +47,5 @@ class Predictor {
 
 }  // namespace cuda
 }  // namespace constgrad::inline CONSTGRAD_NAMESPACE
+
+#include "constgrad/core/restore_macros.hpp"

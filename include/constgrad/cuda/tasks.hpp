@@ -23,9 +23,11 @@ struct Rows {
   std::size_t count;
 
   /// A copy, which a thread holds in registers.
-  [[nodiscard]] constexpr Row operator[](std::size_t row) const { return view<Sizes...>(data + (row * Row::size())); }
+  [[nodiscard]] constexpr Row operator[](std::size_t row) const {
+    return constgrad::view<Sizes...>(data + (row * Row::size()));
+  }
   [[nodiscard]] constexpr BatchOfOne batch_of_one(std::size_t row) const {
-    return view<1, Sizes...>(data + (row * Row::size()));
+    return constgrad::view<1, Sizes...>(data + (row * Row::size()));
   }
 };
 
@@ -64,7 +66,7 @@ struct StartMember {
   constexpr void operator()(std::size_t i, Member<M, O>* members, std::uint64_t seed,
                             typename O::Options options) const {
     members[i] = {M{}, O(options), 0};
-    initialize(members[i].model, seed + i);
+    constgrad::initialize(members[i].model, seed + i);
   }
 };
 
@@ -75,8 +77,8 @@ struct TrainMember {
                                              const X&... x) const {
     Member<M, O> member = members[i];
     [&](const auto... own) CONSTGRAD_LAMBDA {
-      for (; steps > 0; --steps) member.loss = train_step(Loss{}, member.model, member.optimizer, own...);
-    }(argument_for(i, x)...);
+      for (; steps > 0; --steps) member.loss = constgrad::train_step(Loss{}, member.model, member.optimizer, own...);
+    }(detail::argument_for(i, x)...);
     members[i] = member;
   }
 };
@@ -100,8 +102,8 @@ struct RowSums {
                                                   std::size_t rows, const M& model, R... arrays) {
     Workspace<T, partial_workspace_size<Trace<Loss, R...>>> workspace;
     for (std::size_t row = thread; row < rows; row += threads) {
-      const Partial<T> part = add_partial_gradient<Trace<Loss, R...>>(workspace.data(), flat_addresses<M>(sums.data()),
-                                                                      false, model, arrays.batch_of_one(row)...);
+      const Partial<T> part = detail::add_partial_gradient<Trace<Loss, R...>>(
+          workspace.data(), flat_addresses<M>(sums.data()), false, model, arrays.batch_of_one(row)...);
       if (part.count != 0) sums[loss_at] += part.loss * part.count;
       sums[count_at] += part.count;
     }

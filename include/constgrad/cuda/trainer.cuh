@@ -1,6 +1,8 @@
 // Data-parallel training of one network, with a row for each thread.
 #pragma once
 
+#include "constgrad/core/hide_macros.hpp"
+
 #include <array>
 #include <cstddef>
 #include <cub/block/block_reduce.cuh>
@@ -22,7 +24,7 @@ __global__ void __launch_bounds__(block_threads)
   using Reduce = cub::WarpReduce<T>;
   __shared__ typename Reduce::TempStorage room[block_warps];
   Tensor<T, RowSums<M>::size> own;
-  RowSums<M>::template add_rows<Loss>(own, thread_in_grid(), threads_in_grid(), rows, *staged(&member->model),
+  RowSums<M>::template add_rows<Loss>(own, thread_in_grid(), threads_in_grid(), rows, *detail::staged(&member->model),
                                       arrays...);
   T* const of_warp = sums + (thread_in_grid() / warp_threads * RowSums<M>::size);
   kernels::repeat<RowSums<M>::size>([&](std::size_t i) {
@@ -111,3 +113,5 @@ class Trainer {
 
 }  // namespace cuda
 }  // namespace constgrad::inline CONSTGRAD_NAMESPACE
+
+#include "constgrad/core/restore_macros.hpp"

@@ -29,7 +29,7 @@ constexpr Tape* tape_of([[maybe_unused]] const X& x) {
 template <class... X>
 constexpr Tape* first_tape(const X&... x) {
   Tape* tape = nullptr;
-  ((tape = tape != nullptr ? tape : tape_of(x)), ...);
+  ((tape = tape != nullptr ? tape : detail::tape_of(x)), ...);
   return tape;
 }
 
@@ -65,7 +65,7 @@ constexpr auto join(Tape* tape, const Expr<Trees>&... x) {
   using Flat = Node<Op, LeafOf<Trees>...>;
   using Tree =
       std::conditional_t<Elementwise<Op>, Node<Op, std::conditional_t<Trees::cut, LeafOf<Trees>, Trees>...>, Flat>;
-  if (tape == nullptr) return Expr<Tree>(fold_literals<Op, typename Tree::value_type>(x.source()...));
+  if (tape == nullptr) return Expr<Tree>(detail::fold_literals<Op, typename Tree::value_type>(x.source()...));
   if constexpr (Elementwise<Op>) {
     if (tape->fuses && (x.matches_type() && ...)) {
       std::size_t leaves[Tree::leaf_count]{};
@@ -116,7 +116,7 @@ CONSTGRAD_FLATTEN constexpr auto compute(const X&... x) {
   } else {
     return computed_by<Result, typename Tree::Shape>([&](Result* y) {
       Number room[scratch + Kernel<Tree>::saved_size + 1];
-      Kernel<Tree>::forward(y, Room<Number>{room + scratch, room}, as_data<Number>(x).data()...);
+      Kernel<Tree>::forward(y, Room<Number>{room + scratch, room}, detail::as_data<Number>(x).data()...);
     });
   }
 }

@@ -35,8 +35,8 @@ class Arena {
     const Gap rest{start + size, gaps_[i].end};
     if (start > gaps_[i].begin) {
       gaps_[i].end = start;
-      if (rest.begin < rest.end) insert(i + 1, rest);
-    } else if (rest.begin < rest.end) {
+      if (rest.end > rest.begin) insert(i + 1, rest);
+    } else if (rest.end > rest.begin) {
       gaps_[i] = rest;
     } else {
       erase(i);
@@ -47,7 +47,7 @@ class Arena {
 
   constexpr void release(std::size_t start, std::size_t size) {
     std::size_t i = 0;
-    while (gaps_[i].begin < start) ++i;
+    while (start > gaps_[i].begin) ++i;
     const bool joins_next = gaps_[i].begin == start + size;
     if (i > 0 && gaps_[i - 1].end == start) {
       gaps_[i - 1].end = joins_next ? gaps_[i].end : start + size;

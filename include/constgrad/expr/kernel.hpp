@@ -17,7 +17,7 @@ auto kernel_for(Node<Op, Children...> tree)
     -> std::conditional_t<Elementwise<Op>, FusedKernel<decltype(tree)>, TensorKernel<decltype(tree)>>;
 
 template <class Tree>
-using Kernel = decltype(kernel_for(Tree{}));
+using Kernel = decltype(detail::kernel_for(Tree{}));
 
 /// What the passes over a tape know about a kernel.
 struct KernelInfo {
@@ -59,6 +59,9 @@ struct Enrolled {
   static constexpr const KernelInfo* info = &kernel_info<Tree>;
   friend constexpr auto tree_of(TreeKey<&kernel_info<Tree>> /*key*/) { return Tree{}; }
 };
+
+/// Ends the search for this name before it reaches a variable or class of the user's.
+void tree_of();
 
 template <const KernelInfo* Info>
 using TreeOf = decltype(tree_of(TreeKey<Info>{}));

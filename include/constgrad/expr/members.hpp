@@ -56,7 +56,7 @@ concept DerivesFromModule = requires { typename X::ModuleType; };
 
 /// One step of a name such as `blocks.3.weight`: a member's name or, without one, a position.
 struct Label {
-  const char* name = nullptr;
+  const char* name = "";
   std::size_t position = 0;
   bool is_suffix = false;  // The position follows the next label, as in `weight_ih_l0`.
 };
@@ -75,7 +75,7 @@ template <class X, class Visit, std::size_t... Position>
 CONSTGRAD_INLINE constexpr void visit_numbered([[maybe_unused]] X& x, [[maybe_unused]] Visit& visit,
                                                std::index_sequence<Position...> /*positions*/) {
   [[maybe_unused]] constexpr bool suffixed = requires { X::names_layers_by_suffix; };
-  (visit(Label{nullptr, Position, suffixed}, hana::at_c<Position>(x.layers)), ...);
+  (visit(Label{"", Position, suffixed}, hana::at_c<Position>(x.layers)), ...);
 }
 
 template <class... Members>
@@ -88,11 +88,11 @@ template <class X, class Visit>
 CONSTGRAD_INLINE constexpr void for_each_member([[maybe_unused]] X& x, [[maybe_unused]] Visit visit) {
   using Type = std::remove_const_t<X>;
   if constexpr (is_array<Type>) {
-    for (std::size_t position = 0; position < repeats<Type>; ++position) visit(Label{nullptr, position}, x[position]);
+    for (std::size_t position = 0; position < repeats<Type>; ++position) visit(Label{"", position}, x[position]);
   } else if constexpr (Listed<Type>) {
-    visit_listed(x, visit, static_cast<Accessors<Type>*>(nullptr));
+    detail::visit_listed(x, visit, static_cast<Accessors<Type>*>(nullptr));
   } else if constexpr (Numbered<Type>) {
-    visit_numbered(x, visit, std::make_index_sequence<length(typename Type::Layers{})>{});
+    detail::visit_numbered(x, visit, std::make_index_sequence<detail::length(typename Type::Layers{})>{});
   }
 }
 
@@ -105,7 +105,7 @@ constexpr auto member_types() {
   if constexpr (is_array<X>) {
     return List<typename X::value_type>{};
   } else if constexpr (Listed<X>) {
-    return decltype(listed_types<X>(std::declval<Accessors<X>>())){};
+    return decltype(detail::listed_types<X>(std::declval<Accessors<X>>())){};
   } else if constexpr (Numbered<X>) {
     return typename X::Layers{};
   } else {
@@ -181,7 +181,7 @@ constexpr auto survey_members(List<First, Rest...> /*members*/) {
   } else if constexpr (mixes_precision<Found, Next>) {
     return std::type_identity<decltype(reject<mistake::MixedPrecision<in_module<X>, given_type<First>>>())>{};
   } else {
-    return survey_members<X, CommonElement<Found, Next>>(List<Rest...>{});
+    return detail::survey_members<X, CommonElement<Found, Next>>(List<Rest...>{});
   }
 }
 
@@ -192,12 +192,12 @@ constexpr auto survey() {
     return std::type_identity<std::conditional_t<X::size() == 0, Invalid, typename X::value_type>>{};
   } else if constexpr (!(Listed<X> || DerivesFromModule<X> || is_array<X> || std::is_empty_v<X>)) {
     return std::type_identity<decltype(reject<mistake::RunTimeMember<in_module<Owner>, given_type<X>>>())>{};
-  } else if constexpr (!std::is_empty_v<X> && !lists_all_members<X, length(member_types<X>())>()) {
+  } else if constexpr (!std::is_empty_v<X> && !lists_all_members<X, detail::length(member_types<X>())>()) {
     return std::type_identity<decltype(reject<mistake::UnlistedMember<in_module<X>>>())>{};
   } else if constexpr (!detail::calls_own_forward<X>()) {
     return std::type_identity<decltype(constgrad::reject<mistake::DerivedForward<in_module<X>>>())>{};
   } else {
-    return survey_members<X, void>(member_types<X>());
+    return detail::survey_members<X, void>(member_types<X>());
   }
 }
 

@@ -25,6 +25,10 @@ concept TensorLike = Traced<X> || Data<X> || std::same_as<X, Invalid>;
 template <class X>
 concept Operand = TensorLike<X> || std::is_arithmetic_v<X> || simd::AnyPack<X>;
 
+// Defined in ops/piecewise.hpp. A derivative rule that calls them by their qualified names must see them first.
+constexpr auto select(const Traced auto& condition, const Operand auto& a, const Operand auto& b);
+constexpr auto fma(const Traced auto& a, const Operand auto& b, const Operand auto& c);
+
 /// A tensor whose type says what it is for, such as a padding mask, so that optional arguments need no order.
 template <class Tag, class X>
 struct Tagged : X {

@@ -164,7 +164,7 @@ concept Elementwise = (!std::is_final_v<Op> && requires { &ShapeClash<Op>::shape
 template <class Op, class... Shapes>
 constexpr auto result_shape() {
   if constexpr (Elementwise<Op>) {
-    return broadcast(Shapes{}...);
+    return detail::broadcast(Shapes{}...);
   } else if constexpr (requires { Op::shape(Shapes{}...); }) {
     return decltype(Op::shape(Shapes{}...)){};
   } else {

@@ -166,7 +166,7 @@ class Planner {
       const Step& step = tape_.steps[i];
       for (std::size_t k = 0; k < step.kernel->operands; ++k) {
         const std::size_t operand = tape_.operands[step.first_operand + k];
-        if (operand >= Size.inputs && contains(plan_.writes[i].first, k)) {
+        if (operand >= Size.inputs && detail::contains(plan_.writes[i].first, k)) {
           plan_.gradient[operand] = take(tape_.slots[operand].size);
         }
       }

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "constgrad/core/compiler.hpp"
+#include "constgrad/expr/operand.hpp"
 #include "constgrad/expr/operation.hpp"
 #include "constgrad/expr/tree.hpp"
 
@@ -24,10 +25,10 @@ CONSTGRAD_INLINE constexpr auto slope_of(Y y, X... x) {
 /// The chain rule.
 template <class Seed, class Slope>
 CONSTGRAD_INLINE constexpr auto chain(Seed seed, Slope slope) {
-  if constexpr (requires { slope.raw, any(slope); }) {
-    return select(slope, seed, 0);
+  if constexpr (requires { slope.raw, simd::any(slope); }) {
+    return constgrad::select(slope, seed, 0);
   } else if constexpr (requires { slope.open; }) {
-    return select(slope.open, seed * slope.factor, 0);
+    return constgrad::select(slope.open, seed * slope.factor, 0);
   } else {
     return seed * slope;
   }
@@ -65,7 +66,9 @@ struct Rule<Node<Op, Children...>, std::index_sequence<Child...>> {
 
   static constexpr OperandSet differentiable =
       traits_of<Op>.differentiable
-          ? ((contains(traits_of<Op>.fixed_operands, Child) ? 0 : Rule<Children>::differentiable << first<Child>) | ...)
+          ? ((detail::contains(traits_of<Op>.fixed_operands, Child) ? 0
+                                                                    : Rule<Children>::differentiable << first<Child>) |
+             ...)
           : 0;
   static constexpr bool reads_leaves =
       differentiable != 0 &&
@@ -86,9 +89,9 @@ struct Rule<Node<Op, Children...>, std::index_sequence<Child...>> {
     const Pack x[]{Rule<Children>::value(leaves + first<Child>)...};
     const auto slope = slope_of<Op, child>(y, x[Child]...);
     if constexpr (Guarded && !std::is_arithmetic_v<decltype(slope)>) {
-      seed = select(seed == 0, 0, chain(seed, slope));
+      seed = select(seed == 0, 0, detail::chain(seed, slope));
     } else {
-      seed = chain(seed, slope);
+      seed = detail::chain(seed, slope);
     }
     using Next = Rule<std::tuple_element_t<child, std::tuple<Children...>>>;
     return Next::template gradient<Target - first<child>, Guarded>(leaves + first<child>, x[child], seed);

@@ -67,9 +67,9 @@ constexpr void bind_placeholder(Tape& tape, Source*& next, std::size_t argument,
       *next++ = {&tape, tape.add_slot({Slot::Kind::input, tensor.role == Role::trainable, tensor.size, argument})};
     }
     const auto bind = [&](auto& tensor) { tensor.bind(source++); };
-    scan_tensors(x, bind);
+    detail::scan_tensors(x, bind);
   } else if constexpr (requires { typename X::Untagged; }) {
-    bind_placeholder<typename X::Untagged>(tape, next, argument, x);
+    detail::bind_placeholder<typename X::Untagged>(tape, next, argument, x);
   } else {
     constexpr bool real = Real<Plain<typename X::value_type>>;
     x = X(Source{&tape,
@@ -97,7 +97,7 @@ struct Results<std::tuple<Each...>> {
 /// is sure to be neither an input nor an earlier result.
 template <class T, class X>
 constexpr void add_result(Tape& tape, std::size_t& fresh, const X& x) {
-  const auto result = lift<T>(x, &tape);
+  const auto result = detail::lift<T>(x, &tape);
   const Source source = result.placed_on(tape);
   std::size_t slot = source.slot;
   if (source.is_constant || slot < fresh) {
@@ -110,7 +110,7 @@ constexpr void add_result(Tape& tape, std::size_t& fresh, const X& x) {
 
 template <class T, class... Each>
 constexpr void add_result(Tape& tape, std::size_t& fresh, const std::tuple<Each...>& results) {
-  std::apply([&](const Each&... x) { (add_result<T>(tape, fresh, x), ...); }, results);
+  std::apply([&](const Each&... x) { (detail::add_result<T>(tape, fresh, x), ...); }, results);
 }
 
 template <class T, class F, class... X>
@@ -120,9 +120,9 @@ constexpr void trace(Tape& tape) {
   hana::unpack(placeholders, [&](X&... x) {
     [[maybe_unused]] Source* next = sources;
     [[maybe_unused]] std::size_t argument = 0;
-    (bind_placeholder(tape, next, argument++, x), ...);
+    (detail::bind_placeholder(tape, next, argument++, x), ...);
     std::size_t fresh = tape.size.inputs = tape.size.slots;
-    add_result<T>(tape, fresh, F{}(std::as_const(x)...));
+    detail::add_result<T>(tape, fresh, F{}(std::as_const(x)...));
   });
   if ((is_key<X> || ...) && !tape.key_is_optional && tape.size.keyed_dropouts == 0 && tape.size.keyless_dropouts > 0)
     tape.note_flaw(Flaw::forgotten_key);
@@ -154,7 +154,7 @@ struct Trace {
   static constexpr bool is_model[]{Model<X>..., false};
   // Two constants, because compilers limit the work in each.
   static constexpr Recording<Size> recorded = record<Size, T, F, X...>();
-  static constexpr Recording<Size> tape = merge_equal_steps(recorded);
+  static constexpr Recording<Size> tape = detail::merge_equal_steps(recorded);
 };
 
 template <class T, class Result, class F, class... X, TapeSize Size = measure<T, F, X...>()>
@@ -220,7 +220,7 @@ constexpr auto checked_trace() {
     } else if constexpr (mixes_precision<T, typename Results<Result>::Element>) {
       return reject<mistake::MixedPrecision<expected_type<T>, given_type<Result>>>();
     } else {
-      return checked_size<T, Result, F>(List<X...>{}, 0);
+      return detail::checked_size<T, Result, F>(List<X...>{}, 0);
     }
   }
 }

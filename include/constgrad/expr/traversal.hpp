@@ -27,7 +27,7 @@ struct Path {
     const Path* const owner = parent->label.is_suffix ? parent->parent : parent;
     owner->spell(put);
     if (owner->parent != nullptr) put('.');
-    label.name != nullptr ? spell_text(label.name, put) : spell_number(label.position, put);
+    *label.name != 0 ? spell_text(label.name, put) : spell_number(label.position, put);
     if (owner == parent) return;
     spell_text("_l", put);
     spell_number(parent->label.position, put);
@@ -55,7 +55,8 @@ constexpr void walk(X& x, const Visit& visit, const Path& path = {}) {
   if constexpr (ModelTensor<std::remove_const_t<X>>) {
     visit(path, x, std::integral_constant<Role, role>{});
   } else {
-    for_each_member(x, [&](Label label, auto& member) { walk<role>(member, visit, Path{&path, label}); });
+    detail::for_each_member(x,
+                            [&](Label label, auto& member) { detail::walk<role>(member, visit, Path{&path, label}); });
   }
 }
 
@@ -76,7 +77,7 @@ constexpr std::size_t list_tensors([[maybe_unused]] Role inherited, [[maybe_unus
   } else {
     std::size_t count = 0;
     for (std::size_t i = 0; i < repeats<X>; ++i) {
-      count += list_tensors(member_types<X>(), role_of<X>(inherited), table == nullptr ? table : table + count);
+      count += detail::list_tensors(member_types<X>(), role_of<X>(inherited), table == nullptr ? table : table + count);
     }
     return count;
   }
@@ -107,7 +108,7 @@ template <class M>
 constexpr std::size_t longest_name() {
   std::size_t longest = 0;
   const M model{};
-  walk(model, [&](const Path& path, const auto& /*tensor*/, Role /*role*/) {
+  detail::walk(model, [&](const Path& path, const auto& /*tensor*/, Role /*role*/) {
     std::size_t letters = 0;
     path.spell([&](char /*letter*/) { ++letters; });
     longest = letters > longest ? letters : longest;
@@ -128,7 +129,8 @@ CONSTGRAD_INLINE constexpr void scan_tensors([[maybe_unused]] X& x, [[maybe_unus
   if constexpr (ModelTensor<std::remove_const_t<X>>) {
     visit(x);
   } else if constexpr (!std::is_empty_v<X>) {
-    for_each_member(x, [&](Label /*label*/, auto& member) CONSTGRAD_LAMBDA { scan_tensors(member, visit); });
+    detail::for_each_member(
+        x, [&](Label /*label*/, auto& member) CONSTGRAD_LAMBDA { detail::scan_tensors(member, visit); });
   }
 }
 
@@ -136,14 +138,14 @@ CONSTGRAD_INLINE constexpr void scan_tensors([[maybe_unused]] X& x, [[maybe_unus
 template <class M, class Pointer>
 CONSTGRAD_INLINE constexpr void list_addresses(M& model, Pointer* next) {
   const auto note = [&](auto& tensor) CONSTGRAD_LAMBDA { *next++ = tensor.storage().data(); };
-  scan_tensors(model, note);
+  detail::scan_tensors(model, note);
 }
 
 template <class M>
 CONSTGRAD_INLINE constexpr auto addresses(M& model) {
   using T = NumberOf<std::remove_const_t<M>>;
   std::array<std::conditional_t<std::is_const_v<M>, const T*, T*>, tensor_count<std::remove_const_t<M>>> result{};
-  list_addresses(model, result.data());
+  detail::list_addresses(model, result.data());
   return result;
 }
 
@@ -183,7 +185,7 @@ constexpr void for_each_tensor(M& model, Visit visit) {
 template <class M, class Visit>
   requires Model<std::remove_const_t<M>>
 constexpr void for_each_parameter(M& model, Visit visit) {
-  for_each_tensor(model, [&](std::string_view name, auto& tensor, auto role) {
+  constgrad::for_each_tensor(model, [&](std::string_view name, auto& tensor, auto role) {
     if constexpr (decltype(role)::value != Role::buffer) visit(name, tensor);
   });
 }

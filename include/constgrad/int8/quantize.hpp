@@ -1,6 +1,8 @@
 // Calibration: from a `float` network and sample inputs to a `Quantized` one.
 #pragma once
 
+#include "constgrad/core/hide_macros.hpp"
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -43,8 +45,10 @@ struct Calibration {
   std::conditional_t<At::is_last, SeenRange, Calibration<Net, At::next>> rest;
 
   void observe(const Net& net, const Data auto& x) {
-    constexpr auto affine = [](const auto& dense, auto input) { return linear(input, dense.weight, dense.bias); };
-    const auto y = evaluate(affine, net.template layer<Position>(), x);
+    constexpr auto affine = [](const auto& dense, auto input) {
+      return constgrad::linear(input, dense.weight, dense.bias);
+    };
+    const auto y = constgrad::evaluate(affine, net.template layer<Position>(), x);
     sums.include(y);
     if constexpr (!At::is_last) rest.observe(net, activations.include(typename At::Activations{}(y)));
   }
@@ -107,7 +111,7 @@ auto quantize([[maybe_unused]] const Net& net, [[maybe_unused]] std::span<const 
     detail::SeenRange range;
     detail::Calibration<Net, detail::first_stage<Net>> calibration;
     for (std::size_t i = 0; i < samples.size(); i += inputs)
-      calibration.observe(net, range.include(result.standardize(view<inputs>(&samples[i]))));
+      calibration.observe(net, range.include(result.standardize(constgrad::view<inputs>(&samples[i]))));
     result.input = range.over(255);
     result.output = calibration.convert(net, result.input, result.stages);
     return result;
@@ -115,3 +119,5 @@ auto quantize([[maybe_unused]] const Net& net, [[maybe_unused]] std::span<const 
 }
 
 }  // namespace constgrad::inline CONSTGRAD_NAMESPACE
+
+#include "constgrad/core/restore_macros.hpp"

@@ -1,6 +1,8 @@
 // A dense network with 8-bit weights and activations.
 #pragma once
 
+#include "constgrad/core/hide_macros.hpp"
+
 #include <array>
 #include <bit>
 #include <cstddef>
@@ -121,7 +123,7 @@ struct Quantized {
         return constgrad::clamp((prepare(real) * per_step) + zero, 0, 255) + 0.5;
       };
       const Tensor<float, inputs> steps =
-          evaluate(to_steps, standardize, x, 1 / input.scale, static_cast<float>(input.zero));
+          constgrad::evaluate(to_steps, standardize, x, 1 / input.scale, static_cast<float>(input.zero));
       Tensor<float, outputs> y;
       if (!simd::is_finite(constgrad::sum(steps))) return y.fill(simd::not_a_number<float>()), y;
       const Tensor<std::uint8_t, inputs> rounded(steps);
@@ -139,7 +141,7 @@ constexpr void for_each_quantized_number(Q& net, auto visit) {
   const auto visit_tensor = [&](auto& tensor) {
     for (auto& number : tensor.storage()) visit(number);
   };
-  scan_tensors(net.standardize, visit_tensor);
+  detail::scan_tensors(net.standardize, visit_tensor);
   visit(net.input.scale), visit(net.input.zero), visit(net.output.scale);
   decltype(net.stages)::for_each_number(net.stages, visit);
 }
@@ -161,3 +163,5 @@ constexpr Quantized<Net> embedded_int8([[maybe_unused]] const std::int32_t* numb
 }
 
 }  // namespace constgrad::inline CONSTGRAD_NAMESPACE
+
+#include "constgrad/core/restore_macros.hpp"

@@ -1,6 +1,8 @@
 // Replacing a file in one step, on POSIX systems.
 #pragma once
 
+#include "constgrad/core/hide_macros.hpp"
+
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -104,3 +106,5 @@ inline void write_atomically(const std::filesystem::path& path, std::string_view
 }
 
 }  // namespace constgrad::inline CONSTGRAD_NAMESPACE
+
+#include "constgrad/core/restore_macros.hpp"

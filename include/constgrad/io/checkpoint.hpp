@@ -1,6 +1,8 @@
 // All that a training run needs to go on, bit for bit. A checkpoint is also a weights file for `load`.
 #pragma once
 
+#include "constgrad/core/hide_macros.hpp"
+
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -149,3 +151,5 @@ void load_checkpoint(M& model, O& optimizer, Random& random, const std::filesyst
 }
 
 }  // namespace constgrad::inline CONSTGRAD_NAMESPACE
+
+#include "constgrad/core/restore_macros.hpp"

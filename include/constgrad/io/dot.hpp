@@ -1,6 +1,8 @@
 // A function's forward graph in Graphviz's DOT language.
 #pragma once
 
+#include "constgrad/core/hide_macros.hpp"
+
 #include <cmath>
 #include <cstddef>
 #include <iomanip>
@@ -98,3 +100,5 @@ std::string to_dot(F /*f*/, const DotOptions& options, const X&... arguments) {
 }
 
 }  // namespace constgrad::inline CONSTGRAD_NAMESPACE
+
+#include "constgrad/core/restore_macros.hpp"

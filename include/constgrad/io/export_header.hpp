@@ -1,6 +1,8 @@
 // Weights as C++ source, for programs without a file system.
 #pragma once
 
+#include "constgrad/core/hide_macros.hpp"
+
 #include <array>
 #include <bit>
 #include <cctype>
@@ -94,3 +96,5 @@ void export_header(const Quantized<Net>& net, const std::filesystem::path& path,
 }
 
 }  // namespace constgrad::inline CONSTGRAD_NAMESPACE
+
+#include "constgrad/core/restore_macros.hpp"

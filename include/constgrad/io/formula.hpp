@@ -1,6 +1,8 @@
 // A function as a formula.
 #pragma once
 
+#include "constgrad/core/hide_macros.hpp"
+
 #include <cstddef>
 #include <sstream>
 #include <string>
@@ -82,3 +84,5 @@ std::string formula(F /*f*/, const std::vector<std::string>& names, const X&... 
 }
 
 }  // namespace constgrad::inline CONSTGRAD_NAMESPACE
+
+#include "constgrad/core/restore_macros.hpp"

@@ -43,7 +43,7 @@ struct Unfused {
   static constexpr void stop_fusing(const X& x) {
     const auto stop = [](const auto& tensor) { tensor.tape()->fuses = false; };
     if constexpr (Model<X>) {
-      scan_tensors(x, stop);
+      detail::scan_tensors(x, stop);
     } else {
       stop(x);
     }
@@ -85,8 +85,8 @@ void add_operations([[maybe_unused]] Graph& graph, std::index_sequence<I...> /*p
   constexpr const auto& tape = Trace::tape;
   constexpr const auto& order = Program<Trace>::plan.forward;
   [[maybe_unused]] const bool done[]{
-      (add_operation(graph, tape.steps[order[I]], tape.operands + tape.steps[order[I]].first_operand,
-                     TreeOf<tape.steps[order[I]].kernel>{}),
+      (detail::add_operation(graph, tape.steps[order[I]], tape.operands + tape.steps[order[I]].first_operand,
+                             TreeOf<tape.steps[order[I]].kernel>{}),
        true)...};
 }
 
@@ -99,7 +99,7 @@ void add_inputs(GraphNode*& next, const std::string& given, std::size_t position
     return *next++;
   };
   if constexpr (Model<X>) {
-    for_each_tensor(x, [&]<class P>(std::string_view name, const P& tensor, Role /*role*/) {
+    constgrad::for_each_tensor(x, [&]<class P>(std::string_view name, const P& tensor, Role /*role*/) {
       const std::string full = std::string(given).append(given.empty() || name.empty() ? "" : ".").append(name);
       // The graph works on a matrix as it is stored.
       if constexpr (requires { tensor.transposed(); }) {
@@ -125,7 +125,7 @@ void add_numbers(Graph& graph, const X&... x) {
   std::vector<T> workspace(Program<Trace, Asked>::workspace_size());
   std::vector<T> result(Trace::Shape::size);
   std::vector<std::vector<T>> gradients(Trace::size.inputs);
-  auto frame = frame_for(workspace.data(), std::array{result.data()}, x...);
+  auto frame = detail::frame_for(workspace.data(), std::array{result.data()}, x...);
   for (std::size_t i = 0; i < gradients.size(); ++i) {
     gradients[i].resize(Trace::tape.slots[i].size);
     frame.gradients[i] = gradients[i].data();
@@ -157,7 +157,7 @@ Graph graph_of(const std::vector<std::string>& names, const X&... x) {
       graph = {std::vector<GraphNode>(Trace::size.slots), Trace::tape.results[0]};
       [[maybe_unused]] GraphNode* next = graph.nodes.data();
       [[maybe_unused]] std::size_t position = 0;
-      ((add_inputs(next, position < names.size() ? names[position] : "", position, x), ++position), ...);
+      ((detail::add_inputs(next, position < names.size() ? names[position] : "", position, x), ++position), ...);
       for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
         const Slot& slot = Trace::tape.slots[i];
         if (slot.kind != Slot::Kind::constant) continue;
@@ -166,7 +166,7 @@ Graph graph_of(const std::vector<std::string>& names, const X&... x) {
                                     Trace::tape.constants + slot.source + slot.size);
       }
       add_operations<Trace>(graph, std::make_index_sequence<Program<Trace>::plan.forward_count>{});
-      if constexpr (WithNumbers) add_numbers<Trace>(graph, x...);
+      if constexpr (WithNumbers) detail::add_numbers<Trace>(graph, x...);
     }
   }
   return graph;

@@ -1,6 +1,8 @@
 // Shapes and tensors as text.
 #pragma once
 
+#include "constgrad/core/hide_macros.hpp"
+
 #include <algorithm>
 #include <cstddef>
 #include <ostream>
@@ -97,3 +99,5 @@ std::ostream& operator<<(std::ostream& out, const X& x) {
 }
 
 }  // namespace constgrad::inline CONSTGRAD_NAMESPACE
+
+#include "constgrad/core/restore_macros.hpp"

@@ -1,6 +1,8 @@
 // Weights to and from PyTorch. Needs nlohmann-json.
 #pragma once
 
+#include "constgrad/core/hide_macros.hpp"
+
 #include <cstddef>
 #include <filesystem>
 #include <span>
@@ -40,3 +42,5 @@ void save(const M& model, const std::filesystem::path& path) {
 }
 
 }  // namespace constgrad::inline CONSTGRAD_NAMESPACE
+
+#include "constgrad/core/restore_macros.hpp"

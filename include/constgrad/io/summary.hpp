@@ -1,6 +1,8 @@
 // A table of a model's layers, with their output shapes and parameters.
 #pragma once
 
+#include "constgrad/core/hide_macros.hpp"
+
 #include <algorithm>
 #include <array>
 #include <cstddef>
@@ -40,9 +42,9 @@ struct CallLog : Tape {
   template <class M, class... X>
   static constexpr auto call(const M& module, const X&... x) {
     using Result = decltype(module.forward(x...));
-    ModuleCall entry{name_of<M>(), 0, first_sizes(typename Results<Result>::Shapes{}), parameter_count<M>};
-    Tape* tape = first_tape(x...);
-    walk(module, [&](const Path& path, const auto& tensor, Role /*role*/) {
+    ModuleCall entry{name_of<M>(), 0, detail::first_sizes(typename Results<Result>::Shapes{}), parameter_count<M>};
+    Tape* tape = detail::first_tape(x...);
+    detail::walk(module, [&](const Path& path, const auto& tensor, Role /*role*/) {
       if (entry.inner_labels != 0) return;
       tape = tensor.tape();
       entry.first_tensor = tensor.slot();
@@ -127,8 +129,8 @@ std::string summary(const M& model) {
   } else {
     static constexpr auto calls = detail::module_calls<M, Inputs...>();
     std::vector<std::string> names;
-    for_each_tensor(model,
-                    [&](std::string_view name, const auto& /*tensor*/, Role /*role*/) { names.emplace_back(name); });
+    constgrad::for_each_tensor(
+        model, [&](std::string_view name, const auto& /*tensor*/, Role /*role*/) { names.emplace_back(name); });
     return detail::summary_table(calls, names,
                                  {{"Parameters", parameter_count<M>},
                                   {"Trainable", trainable_parameter_count<M>},
@@ -139,3 +141,5 @@ std::string summary(const M& model) {
 }
 
 }  // namespace constgrad::inline CONSTGRAD_NAMESPACE
+
+#include "constgrad/core/restore_macros.hpp"

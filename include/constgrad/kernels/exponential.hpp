@@ -71,7 +71,7 @@ CONSTGRAD_INLINE constexpr Pack exp(Pack x) {
 
 template <class T>
 inline constexpr auto atanh_series = [] {
-  std::array<double, by_precision<T>(4, 10)> terms{};
+  std::array<double, kernels::by_precision<T>(4, 10)> terms{};
   for (std::size_t i = 0; i < terms.size(); ++i) terms[i] = 2 / static_cast<double>((2 * i) + 3);
   return terms;
 }();

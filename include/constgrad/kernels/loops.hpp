@@ -34,7 +34,7 @@ CONSTGRAD_OUTLINE constexpr auto outlined(Kernel kernel, Arguments... arguments)
 template <bool Outline, class Kernel, class... Arguments>
 CONSTGRAD_INLINE constexpr auto run_kernel(Kernel kernel, Arguments... arguments) {
   if constexpr (Outline) {
-    return outlined(kernel, arguments...);
+    return kernels::outlined(kernel, arguments...);
   } else {
     return kernel(arguments...);
   }
@@ -133,18 +133,18 @@ template <std::size_t Count, class Term, class Combine>
 CONSTGRAD_INLINE constexpr auto combine_all(Term term, Combine combine) {
   constexpr std::size_t run = detail::goal == detail::Goal::speed ? short_sum : sum_group;
   if constexpr (Count <= 2 * run || !std::is_same_v<Combine, Plus>) {
-    return combine_run<Count>(term, 0, combine);
+    return kernels::combine_run<Count>(term, 0, combine);
   } else {
     decltype(term(0)) low = 0;
     auto high = low;
     auto total = low;
     for (std::size_t done = 1; done <= Count / run; ++done) {
-      low = hidden(low + combine_run<run>(term, (done - 1) * run, combine));
+      low = hidden(low + kernels::combine_run<run>(term, (done - 1) * run, combine));
       if (done % sum_group != 0) continue;
       high = hidden(high + std::exchange(low, 0));
       if (done % (sum_group * sum_group) == 0) total = hidden(total + std::exchange(high, 0));
     }
-    if constexpr (Count % run > 0) low = low + combine_run<Count % run>(term, Count / run * run, combine);
+    if constexpr (Count % run > 0) low = low + kernels::combine_run<Count % run>(term, Count / run * run, combine);
     return total + hidden(high + low);
   }
 }
@@ -155,7 +155,7 @@ CONSTGRAD_INLINE constexpr T reduce(Term term, Combine combine = {}) {
   constexpr std::size_t width = simd::width_for<T>(Count);
   if (std::is_constant_evaluated()) {
     const auto one = [&](std::size_t i) { return term(simd::Lanes<T, 1>{}, i); };
-    if constexpr (Count > short_sum) return combine_all<Count>(one, combine).raw;
+    if constexpr (Count > short_sum) return kernels::combine_all<Count>(one, combine).raw;
     auto total = one(0);
     for (std::size_t i = 1; i < Count; ++i) total = combine(total, one(i));
     return total.raw;
@@ -166,7 +166,7 @@ CONSTGRAD_INLINE constexpr T reduce(Term term, Combine combine = {}) {
     const auto tail = term(Tail{}, 0);
     return simd::fold(Tail::only(tail, Combine::padding(tail)), combine);
   } else {
-    auto total = combine_all<packs>(
+    auto total = kernels::combine_all<packs>(
         [&](std::size_t i) CONSTGRAD_LAMBDA { return term(simd::Lanes<T, width>{}, i * width); }, combine);
     if constexpr (Tail::count > 0)
       total = combine(total, Tail::only(term(Tail{}, packs * width), Combine::padding(total)));

@@ -15,7 +15,7 @@ namespace constgrad::inline CONSTGRAD_NAMESPACE {
 template <Real T>
 constexpr T normal(Random& random) {
   using Number = simd::Pack<double, 1>;
-  const Number radius = square_root(-2 * kernels::log(Number(1 - random.uniform<double>())));
+  const Number radius = simd::square_root(-2 * kernels::log(Number(1 - random.uniform<double>())));
   const Number draw = radius * kernels::sine<true>(Number(2 * std::numbers::pi * random.uniform<double>()));
   return static_cast<T>(static_cast<std::int32_t>(draw.raw * 65536)) / 65536;
 }

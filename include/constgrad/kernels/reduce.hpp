@@ -12,11 +12,11 @@ namespace constgrad::inline CONSTGRAD_NAMESPACE::kernels {
 template <std::size_t Rows, std::size_t Columns, Write Mode, class Combine = Plus, class T, class Term>
 CONSTGRAD_INLINE constexpr void reduce_rows(T* result, Term term, Combine combine = {}) {
   if constexpr (Columns == 1) {
-    write<Mode>(simd::Lanes<T, 1>{}, result, reduce<T, Rows>(term, combine));
+    write<Mode>(simd::Lanes<T, 1>{}, result, kernels::reduce<T, Rows>(term, combine));
   } else {
     for_each_pack<T, Columns>([&](auto lanes, std::size_t j) {
       const auto row = [&](std::size_t i) CONSTGRAD_LAMBDA { return term(lanes, (i * Columns) + j); };
-      write<Mode>(lanes, result + j, combine_all<Rows>(row, combine));
+      write<Mode>(lanes, result + j, kernels::combine_all<Rows>(row, combine));
     });
   }
 }

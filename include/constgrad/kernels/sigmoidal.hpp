@@ -46,7 +46,7 @@ CONSTGRAD_INLINE constexpr Pack softplus(Pack x) {
 }
 
 template <class T>
-inline constexpr auto normal_tail = by_precision<T>(
+inline constexpr auto normal_tail = kernels::by_precision<T>(
     std::array{0.18882129, 0.1519743, 0.0967837636, 0.0466274512, 0.0151081511, 0.00189897408, -0.000917243031,
                -0.000409134013, 0.000112440375},
     std::array{0.18882128260393788,    0.15197416049297294,     0.096784350185554716,    0.046630464489923543,

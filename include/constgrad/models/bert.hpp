@@ -58,7 +58,7 @@ struct BERT : Module<BERT<Vocabulary, Context, Width, Heads, Hidden, LayerCount,
   [[nodiscard]] constexpr auto forward(const auto& input, const Extras&... extras) const {
     const auto tokens = detail::within_context<Context, Extras...>(input);
     const auto x = word_embeddings(tokens) + position_embeddings(detail::token_positions(tokens, extras...)) +
-                   embedding(token_type_embeddings.weight, detail::types_of(tokens, extras...));
+                   constgrad::embedding(token_type_embeddings.weight, detail::types_of(tokens, extras...));
     return encoder(detail::dropped<Options::dropout_percent>(norm(x), extras...), extras...);
   }
 
@@ -78,7 +78,7 @@ struct MaskedLanguageModel : Module<MaskedLanguageModel<Encoder>> {
                            (Parameter<T, Encoder::vocabulary>, bias));
 
   [[nodiscard]] constexpr auto forward(const auto& tokens, const auto&... extras) const {
-    return linear(norm(transform(bert(tokens, extras...))), bert.word_embeddings.weight, bias);
+    return constgrad::linear(norm(transform(bert(tokens, extras...))), bert.word_embeddings.weight, bias);
   }
   constexpr void reset_parameters(auto& initializer) { initializer.fill(bias, 0); }
 };

@@ -35,13 +35,13 @@ struct DecodeToken {
         return model.forward(token, step);
       }
     }();
-    return std::tuple{scores, std::apply([](const auto&... rows) { return concat(rows...); }, fresh)};
+    return std::tuple{scores, std::apply([](const auto&... rows) { return constgrad::concat(rows...); }, fresh)};
   }
 };
 
 struct Remember {
   constexpr auto operator()(const auto& model, const auto& tokens, const auto& length) const {
-    return model.remember(tokens, padding(positions(tokens) >= length));
+    return model.remember(tokens, constgrad::padding(constgrad::positions(tokens) >= length));
   }
 };
 
@@ -76,7 +76,7 @@ class Decoder {
     detail::checked_index("source length", source.size(), context + 1);
     Tensor<int, context> tokens;
     std::copy(source.begin(), source.end(), tokens.begin());
-    evaluate(workspace_, memory_, detail::Remember{}, *model_, tokens, static_cast<int>(source.size()));
+    constgrad::evaluate(workspace_, memory_, detail::Remember{}, *model_, tokens, static_cast<int>(source.size()));
     memory_length_ = source.size();
     reset();
   }

@@ -60,7 +60,7 @@ int sample(const Scores& scores, const SamplingOptions& sampling, Random& random
   if (!(sampling.temperature >= 0)) detail::reject_input("constgrad: the temperature is negative");
   const T top = constgrad::max(scores);
   if (!simd::is_finite(top)) detail::reject_input("constgrad: the scores are not finite");
-  if (static_cast<T>(sampling.temperature) == 0) return static_cast<int>(argmax(scores));
+  if (static_cast<T>(sampling.temperature) == 0) return static_cast<int>(constgrad::argmax(scores));
   const bool limited = sampling.top_k > 0 && sampling.top_k < Scores::size();
   const T floor = limited ? detail::kth_largest(scores, sampling.top_k) : std::numeric_limits<T>::lowest();
 
@@ -93,8 +93,8 @@ template <class D>
 void check_room(const D& decoder, std::size_t prompt, std::size_t output) {
   if (prompt == 0) reject_input("constgrad: the prompt is empty. Give it at least a start token");
   // The last token is chosen and not fed.
-  checked_index("the last position of prompt and output,",
-                decoder.length() + prompt + (output == 0 ? 0 : output - 1) - 1, D::context);
+  detail::checked_index("the last position of prompt and output,",
+                        decoder.length() + prompt + (output == 0 ? 0 : output - 1) - 1, D::context);
 }
 
 }  // namespace detail
@@ -108,7 +108,7 @@ std::span<int> generate(D& decoder, std::span<const int> prompt, std::span<int> 
   for (const int token : prompt.first(prompt.size() - 1)) decoder.feed(token);
   int token = prompt.back();
   for (std::size_t count = 0; count < output.size(); ++count) {
-    token = sample(decoder.feed(token), sampling, random);
+    token = constgrad::sample(decoder.feed(token), sampling, random);
     if (token == sampling.end) return output.first(count);
     output[count] = token;
   }
@@ -187,7 +187,7 @@ class BeamSearch {
         const double score = beam.score + static_cast<double>(scores[token] - peak - excess);
         if (count == choices_.size() && !(score > choices_.back().score)) continue;
         std::size_t place = count < choices_.size() ? count++ : count - 1;
-        for (; place > 0 && choices_[place - 1].score < score; --place) choices_[place] = choices_[place - 1];
+        for (; place > 0 && score > choices_[place - 1].score; --place) choices_[place] = choices_[place - 1];
         choices_[place] = {score, &beam, static_cast<int>(token)};
       }
     }

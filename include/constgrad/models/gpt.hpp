@@ -25,7 +25,7 @@ struct Bigram : Module<Bigram<Vocabulary, T>> {
                              decltype(detail::checked_mask<Tokens, Positions, tag::Segments, Extras...>())>) {
       return detail::checked_mask<Tokens, Positions, tag::Segments, Extras...>();
     } else {
-      return embedding(logits, tokens);
+      return constgrad::embedding(logits, tokens);
     }
   }
   constexpr void reset_parameters(auto& initializer) { initializer.fill(logits, 0); }
@@ -62,7 +62,7 @@ struct GPT : Module<GPT<Vocabulary, Context, Width, Heads, LayerCount, Options>>
     const auto x = wte(tokens) + wpe(detail::token_positions(tokens, extras...));
     const auto h = transformer(detail::dropped<Options::dropout_percent>(x, extras...), causal, extras...);
     if constexpr (detail::TiesHead<Options>) {
-      return linear(h, wte.weight);
+      return constgrad::linear(h, wte.weight);
     } else {
       return lm_head(h);
     }

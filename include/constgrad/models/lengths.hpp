@@ -14,7 +14,7 @@ template <std::size_t First, std::size_t... Longer, class Body>
   requires((First < Longer) && ...)
 constexpr decltype(auto) with_length(std::size_t length, Body body) {
   if constexpr (sizeof...(Longer) > 0) {
-    if (length > First) return with_length<Longer...>(length, body);
+    if (length > First) return constgrad::with_length<Longer...>(length, body);
   } else {
     detail::checked_index("sequence length", length, First + 1);
   }

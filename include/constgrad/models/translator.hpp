@@ -32,14 +32,16 @@ struct Translator
     return transformer.encoder(embed(source, tokens, extras...), extras...);
   }
   [[nodiscard]] constexpr auto decode(const auto& tokens, const auto& memory, const auto&... extras) const {
-    return linear(transformer.decoder(embed(target, tokens, extras...), memory, causal, extras...), target.weight);
+    return constgrad::linear(transformer.decoder(embed(target, tokens, extras...), memory, causal, extras...),
+                             target.weight);
   }
 
   /// What decoding needs of a source: each layer's keys and values, [LayerCount, Length, 2 * Width].
   [[nodiscard]] constexpr auto remember(const auto& tokens, const auto&... extras) const {
     const auto memory = encode(tokens, extras...);
-    return std::apply([&](const auto&... layer) { return stack(layer.multihead_attn.keys_and_values(memory)...); },
-                      transformer.decoder.layers);
+    return std::apply(
+        [&](const auto&... layer) { return constgrad::stack(layer.multihead_attn.keys_and_values(memory)...); },
+        transformer.decoder.layers);
   }
 
   constexpr void reset_parameters(auto& initializer) {

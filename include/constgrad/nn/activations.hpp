@@ -13,7 +13,7 @@ namespace constgrad::inline CONSTGRAD_NAMESPACE {
 template <Operation Op>
 struct Activation : Module<Activation<Op>> {
   static constexpr std::string_view name = Op::name;
-  [[nodiscard]] constexpr auto forward(const auto& x) const { return apply<Op>(x); }
+  [[nodiscard]] constexpr auto forward(const auto& x) const { return constgrad::apply<Op>(x); }
 };
 
 using Tanh = Activation<op::Tanh>;
@@ -30,7 +30,7 @@ using LogSoftmax = Activation<op::LogSoftmax>;
 /// With PyTorch's default slope of 0.01.
 struct LeakyReLU : Module<LeakyReLU> {
   static constexpr std::string_view name = op::LeakyReLU::name;
-  [[nodiscard]] constexpr auto forward(const auto& x) const { return leaky_relu(x); }
+  [[nodiscard]] constexpr auto forward(const auto& x) const { return constgrad::leaky_relu(x); }
 };
 
 struct Identity : Module<Identity> {

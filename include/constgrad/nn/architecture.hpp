@@ -15,7 +15,7 @@ namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 template <class X, class Visit>
 constexpr void for_each_activation(const X& x, const Visit& visit, const Path& path = {}) {
   if constexpr (requires { typename X::Nonlinearity; }) {
-    for_each_activation(typename X::Nonlinearity{}, visit, path);
+    detail::for_each_activation(typename X::Nonlinearity{}, visit, path);
   } else if constexpr (std::is_empty_v<X> && requires { std::string_view(X::name); }) {
     if (!std::is_same_v<X, Identity>) visit(path, std::string_view(X::name));
   }
@@ -28,8 +28,8 @@ constexpr void for_each_activation(const X& x, const Visit& visit, const Path& p
     }
   }
   if constexpr (!ModelTensor<X>) {
-    for_each_member(x,
-                    [&](Label label, const auto& member) { for_each_activation(member, visit, Path{&path, label}); });
+    detail::for_each_member(
+        x, [&](Label label, const auto& member) { detail::for_each_activation(member, visit, Path{&path, label}); });
   }
 }
 

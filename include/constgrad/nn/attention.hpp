@@ -146,8 +146,8 @@ struct AttentionOf {
       const auto y = detail::attend<Heads, op::AttentionColumns{width_of<Q>, width_of<V>}, Keys::own, 0>(
           q, keys, Masks::cleared(v, extras...), extras...);
       if constexpr (WithWeights && Valid<std::remove_const_t<decltype(y)>>) {
-        return std::tuple{y, attention_weights<Heads, Masks::causal>(q, keys, Masks::groups(extras...),
-                                                                     Masks::key_groups(extras...))};
+        return std::tuple{y, detail::attention_weights<Heads, Masks::causal>(q, keys, Masks::groups(extras...),
+                                                                             Masks::key_groups(extras...))};
       } else {
         return y;
       }

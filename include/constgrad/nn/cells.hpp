@@ -22,7 +22,7 @@ struct RNN {
   static constexpr std::size_t gates = 1;
   static constexpr std::size_t parts = 1;
   static constexpr auto next(const auto& /*h*/, const auto& from_input, const auto& from_h) {
-    return constgrad::tanh(apply<op::Flush>(from_input + from_h));
+    return constgrad::tanh(constgrad::apply<op::Flush>(from_input + from_h));
   }
 };
 
@@ -34,9 +34,11 @@ struct GRU {
   template <class H>
   static constexpr auto next(const H& h, const auto& from_input, const auto& from_h) {
     constexpr std::size_t both = 2 * detail::width_of<H>;
-    const auto gate = constgrad::tanh((slice<-1, 0, both>(from_input) + slice<-1, 0, both>(from_h)) * 0.5);
-    const auto n = constgrad::tanh(part<2, 3>(from_input) + (opening(part<0, 2>(gate)) * part<2, 3>(from_h)));
-    return apply<op::Flush>(n + (opening(part<1, 2>(gate)) * (h - n)));
+    const auto gate =
+        constgrad::tanh((constgrad::slice<-1, 0, both>(from_input) + constgrad::slice<-1, 0, both>(from_h)) * 0.5);
+    const auto n = constgrad::tanh(constgrad::part<2, 3>(from_input) +
+                                   (cell::opening(constgrad::part<0, 2>(gate)) * constgrad::part<2, 3>(from_h)));
+    return constgrad::apply<op::Flush>(n + (cell::opening(constgrad::part<1, 2>(gate)) * (h - n)));
   }
 };
 
@@ -51,9 +53,10 @@ struct LSTM {
     Tensor<detail::Plain<typename State::value_type>, 4 * hidden> scales;
     for (std::size_t i = 0; i < scales.size(); ++i) scales[i] = i / hidden == 2 ? 1 : 0.5F;
     const auto gate = constgrad::tanh((from_input + from_h) * scales);
-    const auto c = named(apply<op::Flush>((opening(part<1, 4>(gate)) * part<1, 2>(state)) +
-                                          (opening(part<0, 4>(gate)) * part<2, 4>(gate))));
-    return concat<-1>(opening(part<3, 4>(gate)) * constgrad::tanh(c), c);
+    const auto c = constgrad::named(
+        constgrad::apply<op::Flush>((cell::opening(constgrad::part<1, 4>(gate)) * constgrad::part<1, 2>(state)) +
+                                    (cell::opening(constgrad::part<0, 4>(gate)) * constgrad::part<2, 4>(gate))));
+    return constgrad::concat<-1>(cell::opening(constgrad::part<3, 4>(gate)) * constgrad::tanh(c), c);
   }
 };
 

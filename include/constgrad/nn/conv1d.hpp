@@ -44,8 +44,8 @@ struct Conv1d : Module<Conv1d<In, Out, Taps, Options, T>> {
     requires(Options.causal && !detail::Extra<S>)
   [[nodiscard]] constexpr auto forward(const X& x, [[maybe_unused]] const S& state) const {
     if constexpr (ShapeOf<X>::rank == 1) {
-      const auto [y, next] = forward(reshape<ShapeOf<X>::size, 1>(x), state);
-      return std::tuple{reshape<Out>(y), next};
+      const auto [y, next] = forward(constgrad::reshape<ShapeOf<X>::size, 1>(x), state);
+      return std::tuple{constgrad::reshape<Out>(y), next};
     } else if constexpr (ShapeOf<X>::rank == 0 || detail::width_of<X> % Options.stride != 0) {
       return std::tuple{reject<mistake::BlockLength<expected<Options.stride>, given<detail::width_of<X>>>, X>(),
                         Invalid{}};
@@ -54,8 +54,9 @@ struct Conv1d : Module<Conv1d<In, Out, Taps, Options, T>> {
     } else if constexpr (history == 0) {
       return std::tuple{convolve<0, 0>(x), state};
     } else {
-      const auto joined = concat<-1>(state, apply<op::Flush>(x));
-      return std::tuple{convolve<0, 0>(joined), slice<-1, detail::width_of<X>, detail::width_of<X> + history>(joined)};
+      const auto joined = constgrad::concat<-1>(state, constgrad::apply<op::Flush>(x));
+      return std::tuple{convolve<0, 0>(joined),
+                        constgrad::slice<-1, detail::width_of<X>, detail::width_of<X> + history>(joined)};
     }
   }
 
@@ -73,8 +74,9 @@ struct Conv1d : Module<Conv1d<In, Out, Taps, Options, T>> {
     if constexpr (ShapeOf<X>::rank < 2 || ShapeOf<X>::extent(-2) != In) {
       return reject<mistake::SequenceShape<expected<In>, typename ShapeOf<X>::template as<given>>, X>();
     } else {
-      const auto windows = apply<op::Unfold<op::Windows{Taps, Options.stride, Options.dilation, Before, After}>>(x);
-      return matmul(reshape<Out, In * Taps>(weight), windows) + reshape<Out, 1>(bias);
+      const auto windows =
+          constgrad::apply<op::Unfold<op::Windows{Taps, Options.stride, Options.dilation, Before, After}>>(x);
+      return constgrad::matmul(constgrad::reshape<Out, In * Taps>(weight), windows) + constgrad::reshape<Out, 1>(bias);
     }
   }
 };

@@ -1,6 +1,8 @@
 // Builds a model during constant evaluation from the numbers in an exported header.
 #pragma once
 
+#include "constgrad/core/hide_macros.hpp"
+
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -18,12 +20,12 @@ template <class M>
 constexpr std::uint64_t fingerprint(const M& model) {
   std::uint64_t hash = 0xcbf29ce484222325U;
   const auto mix = [&](auto item) { hash = (hash ^ static_cast<std::uint64_t>(item)) * 0x100000001b3U; };
-  walk(model, [&]<class P>(const Path& path, const P& /*tensor*/, Role /*role*/) {
+  detail::walk(model, [&]<class P>(const Path& path, const P& /*tensor*/, Role /*role*/) {
     path.spell(mix);
     mix(P::rank);
     for (const std::size_t size : P::Shape::sizes) mix(size);
   });
-  for_each_activation(model, [&](const Path& path, std::string_view name) {
+  detail::for_each_activation(model, [&](const Path& path, std::string_view name) {
     path.spell(mix);
     for (const char letter : name) mix(letter);
   });
@@ -55,3 +57,5 @@ constexpr M embedded([[maybe_unused]] const T* numbers) {
 }
 
 }  // namespace constgrad::inline CONSTGRAD_NAMESPACE
+
+#include "constgrad/core/restore_macros.hpp"

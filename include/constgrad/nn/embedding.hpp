@@ -16,7 +16,7 @@ template <std::size_t Count, std::size_t Width, Real T = float>
 struct Embedding : Module<Embedding<Count, Width, T>> {
   BOOST_HANA_DEFINE_STRUCT(Embedding, (Parameter<T, Count, Width>, weight));
 
-  [[nodiscard]] constexpr auto forward(const auto& tokens) const { return embedding(weight, tokens); }
+  [[nodiscard]] constexpr auto forward(const auto& tokens) const { return constgrad::embedding(weight, tokens); }
   constexpr void reset_parameters(auto& initializer) { initializer.normal(weight); }
 };
 
@@ -34,8 +34,9 @@ struct SinusoidalPositions : Module<SinusoidalPositions<Width, T>> {
       odd[i] = i % 2 == 1;
       if (odd[i]) frequency *= ratio;
     }
-    const auto angles = reshape(cast<T>(positions), detail::Appended<ShapeOf<Positions>, 1>{}) * frequencies;
-    return where(odd, constgrad::cos(angles), constgrad::sin(angles));
+    const auto angles =
+        constgrad::reshape(constgrad::cast<T>(positions), detail::Appended<ShapeOf<Positions>, 1>{}) * frequencies;
+    return constgrad::where(odd, constgrad::cos(angles), constgrad::sin(angles));
   }
 };
 
@@ -45,11 +46,11 @@ namespace detail {
 template <class Tokens, class... Extras>
 constexpr auto token_positions([[maybe_unused]] const Tokens& tokens, [[maybe_unused]] const Extras&... extras) {
   if constexpr (has_extra<tag::Decoding, Extras...>) {
-    return reshape<1>(extra<tag::Decoding>(extras...).length);
+    return constgrad::reshape<1>(detail::extra<tag::Decoding>(extras...).length);
   } else if constexpr (has_extra<tag::Segments, Extras...>) {
-    return positions_in_segments(extra<tag::Segments>(extras...));
+    return constgrad::positions_in_segments(detail::extra<tag::Segments>(extras...));
   } else {
-    return positions(tokens);
+    return constgrad::positions(tokens);
   }
 }
 

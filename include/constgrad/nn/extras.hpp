@@ -34,7 +34,7 @@ namespace detail {
 template <class Tag, class X>
 constexpr auto tagged(const X& x) {
   if constexpr (Traced<X>) {
-    return Tagged<Tag, decltype(named(x))>{named(x)};
+    return Tagged<Tag, decltype(constgrad::named(x))>{constgrad::named(x)};
   } else if constexpr (Data<X>) {
     return Tagged<Tag, X>{x};
   } else {
@@ -108,7 +108,7 @@ constexpr int extra() {
 template <class Tag, class First, class... Rest>
 constexpr auto extra([[maybe_unused]] const First& first, [[maybe_unused]] const Rest&... rest) {
   if constexpr (!std::is_same_v<TagOf<First>, Tag>) {
-    return extra<Tag>(rest...);
+    return detail::extra<Tag>(rest...);
   } else if constexpr (requires { typename First::Untagged; }) {
     return typename First::Untagged(static_cast<const typename First::Untagged&>(first));
   } else {
@@ -122,9 +122,9 @@ template <class X>
 constexpr auto for_source([[maybe_unused]] const X& given) {
   using Tag = TagOf<X>;
   if constexpr (std::is_same_v<Tag, tag::MemoryPadding>) {
-    return padding(extra<Tag>(given));
+    return constgrad::padding(detail::extra<Tag>(given));
   } else if constexpr (std::is_same_v<Tag, tag::MemorySegments>) {
-    return segments(extra<Tag>(given));
+    return constgrad::segments(detail::extra<Tag>(given));
   } else if constexpr (std::is_same_v<Tag, tag::Key> || std::is_void_v<Tag>) {
     return given;
   } else {
@@ -136,7 +136,7 @@ constexpr auto for_source([[maybe_unused]] const X& given) {
 template <unsigned Percent, class X, class... Extras>
 constexpr auto dropped(const X& x, [[maybe_unused]] const Extras&... extras) {
   if constexpr (Percent > 0 && has_extra<tag::Key, Extras...>) {
-    return dropout(x, Percent / 100.0, extra<tag::Key>(extras...));
+    return constgrad::dropout(x, Percent / 100.0, detail::extra<tag::Key>(extras...));
   } else {
     if (Percent > 0) detail::note_keyless_dropout(x);
     return x;

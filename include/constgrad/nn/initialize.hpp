@@ -26,7 +26,7 @@ struct Range {
 /// +-sqrt(numerator / count)
 template <Real T>
 constexpr Range<T> within_root(int numerator, std::size_t count) {
-  const T bound = simd::exact_sqrt(hidden(static_cast<T>(numerator) / hidden(simd::Pack<T, 1>(count))).raw);
+  const T bound = simd::exact_sqrt(simd::hidden(static_cast<T>(numerator) / simd::hidden(simd::Pack<T, 1>(count))).raw);
   return {-bound, bound};
 }
 
@@ -133,9 +133,9 @@ struct Initializer {
     using T = typename P::value_type;
     // The product is hidden so that no compiler fuses it with the sum.
     for (std::size_t i = 0; i < P::size(); ++i) {
-      parameter.at(i) =
-          range.low +
-          hidden(hidden(simd::Pack<T, 1>(range.high - range.low)) * hidden(simd::Pack<T, 1>(random.uniform<T>()))).raw;
+      parameter.at(i) = range.low + simd::hidden(simd::hidden(simd::Pack<T, 1>(range.high - range.low)) *
+                                                 simd::hidden(simd::Pack<T, 1>(random.uniform<T>())))
+                                        .raw;
     }
   }
   template <detail::ModelTensor P>

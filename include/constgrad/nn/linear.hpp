@@ -23,7 +23,7 @@ struct Neuron : Module<Neuron<Inputs, Activation, T>> {
   template <class X>
   [[nodiscard]] constexpr auto forward([[maybe_unused]] const X& x) const {
     if constexpr (detail::width_of<X> == Inputs) {
-      return Activation{}.forward(matmul(x, weight) + bias);
+      return Activation{}.forward(constgrad::matmul(x, weight) + bias);
     } else {
       return reject<detail::WidthMistake<Inputs, X>, X>();
     }
@@ -45,7 +45,7 @@ struct Layer : Module<Layer<Inputs, Outputs, Activation, T>> {
   template <class X>
   [[nodiscard]] constexpr auto forward([[maybe_unused]] const X& x) const {
     if constexpr (detail::width_of<X> == Inputs) {
-      return Activation{}.forward(linear(x, weight, bias));
+      return Activation{}.forward(constgrad::linear(x, weight, bias));
     } else {
       return reject<detail::WidthMistake<Inputs, X>, X>();
     }
@@ -66,7 +66,7 @@ struct LinearNoBias : Module<LinearNoBias<Inputs, Outputs, T>> {
   BOOST_HANA_DEFINE_STRUCT(LinearNoBias, (WeightMatrix<T, Outputs, Inputs>, weight));
   static constexpr std::size_t input_width = Inputs;
 
-  [[nodiscard]] constexpr auto forward(const auto& x) const { return linear(x, weight); }
+  [[nodiscard]] constexpr auto forward(const auto& x) const { return constgrad::linear(x, weight); }
 };
 
 }  // namespace constgrad::inline CONSTGRAD_NAMESPACE

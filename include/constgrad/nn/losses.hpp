@@ -31,7 +31,7 @@ constexpr auto reduced(const X& losses) {
 template <class Total, class Count>
 constexpr auto averaged(const Total& total, const Count& count) {
   if constexpr (Traced<Count>) {
-    const auto divisor = named(count);
+    const auto divisor = constgrad::named(count);
     Tape* const tape = divisor.tape();
     if (tape != nullptr && tape->term_count == 0) tape->term_count = divisor.source().slot;
     return total / divisor;
@@ -65,7 +65,8 @@ constexpr auto weighted_mean([[maybe_unused]] const X& losses, [[maybe_unused]] 
         mistake::WeightsShape<typename ShapeOf<X>::template as<expected>, typename ShapeOf<W>::template as<given>>, X,
         W>();
   } else {
-    const auto fixed = named(stop_gradient(cast<detail::Plain<detail::ElementOf<X>>>(reshape(weights, Aligned{}))));
+    const auto fixed = constgrad::named(constgrad::stop_gradient(
+        constgrad::cast<detail::Plain<detail::ElementOf<X>>>(constgrad::reshape(weights, Aligned{}))));
     constexpr std::size_t repeats = ShapeOf<X>::size / Aligned::size;
     return detail::averaged(constgrad::sum(constgrad::where(fixed, losses * fixed, 0)),
                             constgrad::sum(fixed) * repeats);
@@ -75,7 +76,7 @@ constexpr auto weighted_mean([[maybe_unused]] const X& losses, [[maybe_unused]] 
 /// (x - y)^2
 template <Reduce How = Reduce::mean, Operand X>
 constexpr auto mse(const X& x, const Operand auto& y) {
-  return detail::reduced<How>(square(x - detail::matching<X>(y)));
+  return detail::reduced<How>(constgrad::square(x - detail::matching<X>(y)));
 }
 
 /// |x - y|
@@ -95,13 +96,13 @@ constexpr auto huber(const X& x, const Operand auto& y, const Delta& delta = 1) 
 /// max(0, 1 - y x), for targets of -1 and 1.
 template <Reduce How = Reduce::mean, Operand X>
 constexpr auto hinge(const X& x, const Operand auto& y) {
-  return detail::reduced<How>(relu(1 - (x * detail::matching<X>(y))));
+  return detail::reduced<How>(constgrad::relu(1 - (x * detail::matching<X>(y))));
 }
 
 /// -y log(sigmoid(x)) - (1 - y) log(1 - sigmoid(x)), without overflow or cancellation.
 template <Reduce How = Reduce::mean, Operand X>
 constexpr auto binary_cross_entropy_with_logits(const X& x, const Operand auto& y) {
-  return detail::reduced<How>(apply<op::BinaryCrossEntropy>(x, detail::matching<X>(y)));
+  return detail::reduced<How>(constgrad::apply<op::BinaryCrossEntropy>(x, detail::matching<X>(y)));
 }
 
 struct CrossEntropyOptions {
@@ -131,7 +132,7 @@ constexpr auto cross_entropy([[maybe_unused]] const X& scores, [[maybe_unused]] 
         return typename Expected::template of<Tensor, T>(constgrad::not_equal(labels, options.ignore_index));
       }
     }();
-    const auto rows = apply<op::CrossEntropy>(scores, labels, counted, options.label_smoothing);
+    const auto rows = constgrad::apply<op::CrossEntropy>(scores, labels, counted, options.label_smoothing);
     if constexpr (How == Reduce::mean && Expected::rank > 0) {
       return detail::averaged(constgrad::sum(rows), constgrad::sum(counted));
     } else {

@@ -16,7 +16,7 @@ template <class T, class Hidden, class Output, std::size_t Inputs, std::size_t O
 constexpr auto stack_layers(List<Done...> /*layers so far*/) {
   using Next = Linear<Inputs, Outputs, T>;
   if constexpr (sizeof...(Rest) > 0) {
-    return stack_layers<T, Hidden, Output, Outputs, Rest...>(List<Done..., Next, Hidden>{});
+    return detail::stack_layers<T, Hidden, Output, Outputs, Rest...>(List<Done..., Next, Hidden>{});
   } else if constexpr (std::is_same_v<Output, Identity>) {
     return std::type_identity<Sequential<Done..., Next>>{};
   } else {

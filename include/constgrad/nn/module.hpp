@@ -54,7 +54,7 @@ struct Module {
     } else if constexpr (!std::is_void_v<Observer>) {
       return Observer::call(self, x...);
     } else if constexpr (!(Traced<X> || ...)) {
-      return evaluate(Forward{}, self, x...);
+      return constgrad::evaluate(Forward{}, self, x...);
     } else if constexpr (detail::Forwards<Derived, X...>) {
       [[maybe_unused]] detail::Audit<X...> audit(x...);
       return self.forward(x...);  // Directly, so that an error inside has one line less.
@@ -66,7 +66,7 @@ struct Module {
   /// Runs with intermediate results in the caller's workspace.
   template <AnyWorkspace W, Argument... X>
   constexpr auto operator()(W& workspace, const X&... x) const {
-    return evaluate(workspace, Forward{}, static_cast<const Derived&>(*this), x...);
+    return constgrad::evaluate(workspace, Forward{}, static_cast<const Derived&>(*this), x...);
   }
 };
 

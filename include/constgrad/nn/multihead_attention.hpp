@@ -30,12 +30,12 @@ template <std::size_t Heads, unsigned Percent, class Packed, class... Extras>
 constexpr auto attend_packed(const Packed& packed, const Extras&... extras) {
   constexpr std::size_t width = width_of<Packed> / 3;
   if constexpr (has_extra<tag::Decoding, Extras...>) {
-    const auto step = extra<tag::Decoding>(extras...);
-    step.fresh[*step.calls] = slice<-1, width, 3 * width>(packed);
-    return apply<op::CachedAttention<Heads>>(packed, step.cache, (*step.calls)++, step.length);
+    const auto step = detail::extra<tag::Decoding>(extras...);
+    step.fresh[*step.calls] = constgrad::slice<-1, width, 3 * width>(packed);
+    return constgrad::apply<op::CachedAttention<Heads>>(packed, step.cache, (*step.calls)++, step.length);
   } else {
-    return attend<Heads, op::AttentionColumns{width, width, width, 2 * width}, Keys::own, Percent>(packed, packed,
-                                                                                                   packed, extras...);
+    return detail::attend<Heads, op::AttentionColumns{width, width, width, 2 * width}, Keys::own, Percent>(
+        packed, packed, packed, extras...);
   }
 }
 
@@ -59,7 +59,8 @@ struct MultiheadAttention : Module<MultiheadAttention<Width, Heads, DropoutPerce
   static_assert(heads > 0);
 
   [[nodiscard]] constexpr auto forward(const auto& x, const auto&... extras) const {
-    return out_proj(detail::attend_packed<heads, DropoutPercent>(linear(x, in_proj_weight, in_proj_bias), extras...));
+    return out_proj(
+        detail::attend_packed<heads, DropoutPercent>(constgrad::linear(x, in_proj_weight, in_proj_bias), extras...));
   }
 
   template <detail::Sequence Memory, class... Extras>
@@ -68,7 +69,8 @@ struct MultiheadAttention : Module<MultiheadAttention<Width, Heads, DropoutPerce
     const auto queries = project<0>(x);
     if constexpr (detail::has_extra<tag::Decoding, Extras...>) {
       const auto step = detail::extra<tag::Decoding>(extras...);
-      return out_proj(apply<op::CachedAttention<heads>>(queries, step.memory, *step.calls - 1, step.memory_length));
+      return out_proj(
+          constgrad::apply<op::CachedAttention<heads>>(queries, step.memory, *step.calls - 1, step.memory_length));
     } else {
       const auto pairs = keys_and_values(detail::KeyMasks<detail::Keys::memory, Extras...>::cleared(memory, extras...));
       return out_proj(
@@ -89,12 +91,12 @@ struct MultiheadAttention : Module<MultiheadAttention<Width, Heads, DropoutPerce
   /// Part 0 gives queries, 1 keys and 2 values.
   template <std::size_t Part>
   [[nodiscard]] constexpr auto project(const auto& x) const {
-    return linear<Part * Width, Width>(x, in_proj_weight, in_proj_bias);
+    return constgrad::linear<Part * Width, Width>(x, in_proj_weight, in_proj_bias);
   }
 
   /// [..., Length, Width] -> [..., Length, 2 * Width]
   [[nodiscard]] constexpr auto keys_and_values(const auto& memory) const {
-    return linear<Width, 2 * Width>(memory, in_proj_weight, in_proj_bias);
+    return constgrad::linear<Width, 2 * Width>(memory, in_proj_weight, in_proj_bias);
   }
 
   constexpr void reset_parameters(auto& initializer) {

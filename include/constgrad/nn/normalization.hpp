@@ -34,7 +34,7 @@ struct LayerNorm : Module<LayerNorm<Width, T, EpsilonExponent>> {
   static constexpr auto settings = detail::epsilon_setting<EpsilonExponent>();
 
   [[nodiscard]] constexpr auto forward(const auto& x) const {
-    return layer_norm(x, weight, bias, constgrad::pow(10.0, EpsilonExponent));
+    return constgrad::layer_norm(x, weight, bias, constgrad::pow(10.0, EpsilonExponent));
   }
   constexpr void reset_parameters(auto& initializer) {
     initializer.fill(weight, 1);
@@ -73,7 +73,7 @@ struct RMSNorm : Module<RMSNorm<Width, T>> {
   BOOST_HANA_DEFINE_STRUCT(RMSNorm, (Parameter<T, Width>, weight));
   static constexpr std::size_t input_width = Width;
 
-  [[nodiscard]] constexpr auto forward(const auto& x) const { return rms_norm(x, weight); }
+  [[nodiscard]] constexpr auto forward(const auto& x) const { return constgrad::rms_norm(x, weight); }
   constexpr void reset_parameters(auto& initializer) { initializer.fill(weight, 1); }
 };
 

@@ -28,7 +28,7 @@ struct RecurrentWeights {
 
   constexpr void reset_parameters(auto& initializer) {
     const auto draw = [&](auto& tensor) { initializer.uniform(tensor, init::within_root<T>(1, Hidden)); };
-    scan_tensors(*this, draw);
+    detail::scan_tensors(*this, draw);
   }
 };
 
@@ -36,8 +36,8 @@ struct RecurrentWeights {
 template <class Cell>
 struct RecurrentStep {
   constexpr auto operator()(const auto& state, const auto& from_input, const auto& weight, const auto& bias) const {
-    const auto h = part<0, Cell::parts>(state);
-    return Cell::next(state, from_input, linear(h, weight, bias));
+    const auto h = constgrad::part<0, Cell::parts>(state);
+    return Cell::next(state, from_input, constgrad::linear(h, weight, bias));
   }
 };
 
@@ -81,7 +81,7 @@ struct Recurrent : Module<Recurrent<Cell, In, Hidden, LayerCount, T>> {
     } else if constexpr (!std::is_same_v<ShapeOf<S>, StateFor<X>>) {
       return std::tuple{reject<detail::StateMistake<StateFor<X>, ShapeOf<S>>, X, S>(), Invalid{}};
     } else {
-      const auto [y, last] = run<0>(swap_batch_and_time(apply<op::Flush>(x)), state);
+      const auto [y, last] = run<0>(swap_batch_and_time(constgrad::apply<op::Flush>(x)), state);
       return std::tuple{swap_batch_and_time(y), last};
     }
   }
@@ -93,7 +93,7 @@ struct Recurrent : Module<Recurrent<Cell, In, Hidden, LayerCount, T>> {
   template <class X>
   static constexpr auto swap_batch_and_time(const X& x) {
     if constexpr (ShapeOf<X>::rank == 3) {
-      return transpose<0, 1>(x);
+      return constgrad::transpose<0, 1>(x);
     } else {
       return x;
     }
@@ -103,22 +103,24 @@ struct Recurrent : Module<Recurrent<Cell, In, Hidden, LayerCount, T>> {
   template <std::size_t Layer, class X, class S>
   [[nodiscard]] constexpr auto run(const X& x, const S& states) const {
     const auto& weights = boost::hana::at_c<Layer>(layers);
-    const auto from_input = linear(x, weights.weight_ih, weights.bias_ih);
-    const auto first = reshape(part<Layer, LayerCount, 0>(states), detail::Replaced<ShapeOf<S>, 0>{});
+    const auto from_input = constgrad::linear(x, weights.weight_ih, weights.bias_ih);
+    const auto first =
+        constgrad::reshape(constgrad::part<Layer, LayerCount, 0>(states), detail::Replaced<ShapeOf<S>, 0>{});
     const auto all = [&] {
       if constexpr (ShapeOf<X>::rank == 1) {
         return detail::RecurrentStep<Cell>{}(first, from_input, weights.weight_hh, weights.bias_hh);
       } else {
-        return scan(detail::RecurrentStep<Cell>{}, first, from_input, weights.weight_hh, weights.bias_hh);
+        return constgrad::scan(detail::RecurrentStep<Cell>{}, first, from_input, weights.weight_hh, weights.bias_hh);
       }
     }();
     constexpr std::size_t steps = ShapeOf<X>::rank == 1 ? 1 : ShapeOf<X>::extent(0);
-    const auto last = reshape(part<steps - 1, steps, 0>(all), detail::Replaced<ShapeOf<S>, 0, 1>{});
+    const auto last =
+        constgrad::reshape(constgrad::part<steps - 1, steps, 0>(all), detail::Replaced<ShapeOf<S>, 0, 1>{});
     if constexpr (Layer + 1 == LayerCount) {
-      return std::tuple{part<0, Cell::parts>(all), last};
+      return std::tuple{constgrad::part<0, Cell::parts>(all), last};
     } else {
-      const auto [y, later] = run<Layer + 1>(part<0, Cell::parts>(all), states);
-      return std::tuple{y, concat(last, later)};
+      const auto [y, later] = run<Layer + 1>(constgrad::part<0, Cell::parts>(all), states);
+      return std::tuple{y, constgrad::concat(last, later)};
     }
   }
 };

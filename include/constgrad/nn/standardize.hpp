@@ -22,7 +22,7 @@ struct Standardize : Module<Standardize<Width, T>> {
   template <class X>
   [[nodiscard]] constexpr auto forward([[maybe_unused]] const X& x) const {
     if constexpr (detail::width_of<X> == Width) {
-      return (x - mean) * (1 / where(std > 0, std, 1));
+      return (x - mean) * (1 / constgrad::where(std > 0, std, 1));
     } else {
       return reject<detail::WidthMistake<Width, X>, X>();
     }

@@ -42,9 +42,9 @@ struct Sublayers {
   template <class X>
   static constexpr auto residual(const X& x, const Norm& norm, auto sublayer, const auto&... extras) {
     if constexpr (Options::norm_first) {
-      return named(x + dropped<Options::dropout_percent>(sublayer(norm(x)), extras...));
+      return constgrad::named(x + detail::dropped<Options::dropout_percent>(sublayer(norm(x)), extras...));
     } else {
-      return named(norm(x + dropped<Options::dropout_percent>(sublayer(x), extras...)));
+      return constgrad::named(norm(x + detail::dropped<Options::dropout_percent>(sublayer(x), extras...)));
     }
   }
 
@@ -53,7 +53,7 @@ struct Sublayers {
         x, norm,
         [&](const auto& h) {
           return layer.linear2(
-              dropped<Options::dropout_percent>(typename Options::Activation{}(layer.linear1(h)), extras...));
+              detail::dropped<Options::dropout_percent>(typename Options::Activation{}(layer.linear1(h)), extras...));
         },
         extras...);
   }
@@ -83,8 +83,8 @@ struct TransformerEncoderLayer : Module<TransformerEncoderLayer<Width, Heads, Hi
     } else if constexpr (!detail::Valid<decltype(detail::checked_extras<X, Extras...>())>) {
       return detail::checked_extras<X, Extras...>();
     } else {
-      const auto attended =
-          Parts::residual(named(x), norm1, [&](const auto& h) { return self_attn(h, extras...); }, extras...);
+      const auto attended = Parts::residual(
+          constgrad::named(x), norm1, [&](const auto& h) { return self_attn(h, extras...); }, extras...);
       return Parts::feed_forward(attended, *this, norm2, extras...);
     }
   }
@@ -112,8 +112,8 @@ struct TransformerDecoderLayer : Module<TransformerDecoderLayer<Width, Heads, Hi
     } else if constexpr (!detail::Valid<decltype(detail::checked_extras<X, Extras...>())>) {
       return detail::checked_extras<X, Extras...>();
     } else {
-      const auto attended =
-          Parts::residual(named(x), norm1, [&](const auto& h) { return self_attn(h, extras...); }, extras...);
+      const auto attended = Parts::residual(
+          constgrad::named(x), norm1, [&](const auto& h) { return self_attn(h, extras...); }, extras...);
       const auto informed = Parts::residual(
           attended, norm2,
           [&](const auto& h) { return multihead_attn(h, memory, detail::unless<tag::Padding>(extras)...); }, extras...);

@@ -55,7 +55,7 @@ class TransposedParameter {
   constexpr void bind(const detail::Source* source) { stored_.bind(source); }
   [[nodiscard]] constexpr detail::Tape* tape() const { return stored_.tape(); }
   [[nodiscard]] constexpr std::size_t slot() const { return stored_.slot(); }
-  [[nodiscard]] constexpr auto traced() const { return transpose(stored_); }
+  [[nodiscard]] constexpr auto traced() const { return constgrad::transpose(stored_); }
 
  private:
   Parameter<T, Columns, Rows> stored_;

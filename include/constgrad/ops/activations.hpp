@@ -16,7 +16,7 @@ struct Tanh {
   static constexpr std::string_view name = "tanh";
   static constexpr OpTraits traits{.reads_operands = false};
   static constexpr auto value(auto x) { return kernels::tanh(x); }
-  static constexpr auto slope(auto /*x*/, auto y) { return fma(-y, y, 1); }
+  static constexpr auto slope(auto /*x*/, auto y) { return constgrad::fma(-y, y, 1); }
 };
 
 struct Sigmoid {
@@ -38,8 +38,8 @@ struct LeakyReLU {
   static constexpr std::string_view name = "leaky_relu";
   static constexpr OpTraits traits{.reads_result = false};
   static constexpr auto value(auto x, auto leak) { return select(x > 0, x, x * leak); }
-  static constexpr auto slope(Wrt<0>, auto x, auto leak, auto /*y*/) { return select(x > 0, 1, leak); }
-  static constexpr auto slope(Wrt<1>, auto x, auto /*leak*/, auto /*y*/) { return select(x > 0, 0, x); }
+  static constexpr auto slope(Wrt<0>, auto x, auto leak, auto /*y*/) { return constgrad::select(x > 0, 1, leak); }
+  static constexpr auto slope(Wrt<1>, auto x, auto /*leak*/, auto /*y*/) { return constgrad::select(x > 0, 0, x); }
 };
 
 /// x above zero, and exp(x) - 1 below. The slope there is exp(x), since y + 1 loses its digits as y nears -1.
@@ -47,7 +47,7 @@ struct ELU {
   static constexpr std::string_view name = "elu";
   static constexpr OpTraits traits{.reads_result = false};
   static constexpr auto value(auto x) { return select(x <= 0, kernels::expm1_of_negative(select(x <= 0, x, 0)), x); }
-  static constexpr auto slope(auto x, auto /*y*/) { return apply<Exp>(select(x > 0, 0, x)); }
+  static constexpr auto slope(auto x, auto /*y*/) { return constgrad::apply<Exp>(constgrad::select(x > 0, 0, x)); }
 };
 
 /// exp(-x^2 / 2)
@@ -62,7 +62,7 @@ struct NormalCdf {
   static constexpr std::string_view name = "normal_cdf";
   static constexpr auto value(auto x) { return kernels::normal_cdf(x); }
   static constexpr auto slope(auto x, auto /*y*/) {
-    return apply<Bell>(x) * (std::numbers::inv_sqrtpi / std::numbers::sqrt2);
+    return constgrad::apply<Bell>(x) * (std::numbers::inv_sqrtpi / std::numbers::sqrt2);
   }
 };
 
@@ -72,8 +72,8 @@ struct GELU {
   static constexpr OpTraits traits{.reads_result = false};
   static constexpr auto value(auto x) { return x * kernels::normal_cdf(x); }
   static constexpr auto slope(auto x, auto /*y*/) {
-    const auto open = apply<NormalCdf>(x);
-    return fma(x, NormalCdf::slope(x, open), open);
+    const auto open = constgrad::apply<NormalCdf>(x);
+    return constgrad::fma(x, NormalCdf::slope(x, open), open);
   }
 };
 
@@ -83,11 +83,13 @@ struct GELUTanh {
   static constexpr OpTraits traits{.reads_result = false};
   static constexpr double linear = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
   static constexpr double cubic = 0.044715 * linear;
-  static constexpr auto gate(auto x) { return fma(apply<Tanh>(x * fma(x * x, cubic, linear)), 0.5, 0.5); }
+  static constexpr auto gate(auto x) {
+    return constgrad::fma(constgrad::apply<Tanh>(x * constgrad::fma(x * x, cubic, linear)), 0.5, 0.5);
+  }
   static constexpr auto value(auto x) { return x * gate(x); }
   static constexpr auto slope(auto x, auto /*y*/) {
     const auto open = gate(x);
-    return fma(x * open * (1 - open), fma(x * x, 6 * cubic, 2 * linear), open);
+    return constgrad::fma(x * open * (1 - open), constgrad::fma(x * x, 6 * cubic, 2 * linear), open);
   }
 };
 
@@ -97,8 +99,8 @@ struct SiLU {
   static constexpr OpTraits traits{.reads_result = false};
   static constexpr auto value(auto x) { return x * kernels::sigmoid(x); }
   static constexpr auto slope(auto x, auto /*y*/) {
-    const auto open = apply<Sigmoid>(x);
-    return open * fma(x, 1 - open, 1);
+    const auto open = constgrad::apply<Sigmoid>(x);
+    return open * constgrad::fma(x, 1 - open, 1);
   }
 };
 
@@ -106,23 +108,23 @@ struct Softplus {
   static constexpr std::string_view name = "softplus";
   static constexpr OpTraits traits{.reads_result = false};
   static constexpr auto value(auto x) { return kernels::softplus(x); }
-  static constexpr auto slope(auto x, auto /*y*/) { return apply<Sigmoid>(x); }
+  static constexpr auto slope(auto x, auto /*y*/) { return constgrad::apply<Sigmoid>(x); }
 };
 
 }  // namespace op
 
-constexpr auto tanh(const Operand auto& x, detail::Absent auto... /*none*/) { return apply<op::Tanh>(x); }
-constexpr auto sigmoid(const Operand auto& x) { return apply<op::Sigmoid>(x); }
-constexpr auto relu(const Operand auto& x) { return apply<op::ReLU>(x); }
+constexpr auto tanh(const Operand auto& x, detail::Absent auto... /*none*/) { return constgrad::apply<op::Tanh>(x); }
+constexpr auto sigmoid(const Operand auto& x) { return constgrad::apply<op::Sigmoid>(x); }
+constexpr auto relu(const Operand auto& x) { return constgrad::apply<op::ReLU>(x); }
 template <Operand Leak = double>
 constexpr auto leaky_relu(const Operand auto& x, const Leak& negative_slope = 0.01) {
-  return apply<op::LeakyReLU>(x, negative_slope);
+  return constgrad::apply<op::LeakyReLU>(x, negative_slope);
 }
-constexpr auto elu(const Operand auto& x) { return apply<op::ELU>(x); }
-constexpr auto gelu(const Operand auto& x) { return apply<op::GELU>(x); }
+constexpr auto elu(const Operand auto& x) { return constgrad::apply<op::ELU>(x); }
+constexpr auto gelu(const Operand auto& x) { return constgrad::apply<op::GELU>(x); }
 /// PyTorch's `gelu(x, approximate="tanh")`.
-constexpr auto gelu_tanh(const Operand auto& x) { return apply<op::GELUTanh>(x); }
-constexpr auto silu(const Operand auto& x) { return apply<op::SiLU>(x); }
-constexpr auto softplus(const Operand auto& x) { return apply<op::Softplus>(x); }
+constexpr auto gelu_tanh(const Operand auto& x) { return constgrad::apply<op::GELUTanh>(x); }
+constexpr auto silu(const Operand auto& x) { return constgrad::apply<op::SiLU>(x); }
+constexpr auto softplus(const Operand auto& x) { return constgrad::apply<op::Softplus>(x); }
 
 }  // namespace constgrad::inline CONSTGRAD_NAMESPACE

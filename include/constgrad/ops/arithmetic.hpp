@@ -80,24 +80,24 @@ concept OperandPair = Operand<A> && Operand<B> && (TensorLike<A> || TensorLike<B
 template <class A, class B>
   requires OperandPair<A, B>
 constexpr auto operator+(const A& a, const B& b) {
-  return apply<op::Add>(a, b);
+  return constgrad::apply<op::Add>(a, b);
 }
 template <class A, class B>
   requires OperandPair<A, B>
 constexpr auto operator-(const A& a, const B& b) {
-  return apply<op::Subtract>(a, b);
+  return constgrad::apply<op::Subtract>(a, b);
 }
 template <class A, class B>
   requires OperandPair<A, B>
 constexpr auto operator*(const A& a, const B& b) {
-  return apply<op::Multiply>(a, b);
+  return constgrad::apply<op::Multiply>(a, b);
 }
 template <class A, class B>
   requires OperandPair<A, B>
 constexpr auto operator/(const A& a, const B& b) {
-  return apply<op::Divide>(a, b);
+  return constgrad::apply<op::Divide>(a, b);
 }
-constexpr auto operator-(const TensorLike auto& x) { return apply<op::Negate>(x); }
+constexpr auto operator-(const TensorLike auto& x) { return constgrad::apply<op::Negate>(x); }
 
 namespace detail {
 
@@ -131,10 +131,10 @@ constexpr decltype(auto) operator/=(X&& x, const Operand auto& other) {
   return detail::updated(static_cast<X&&>(x), x / other);
 }
 
-constexpr auto square(const Operand auto& x) { return apply<op::Square>(x); }
+constexpr auto square(const Operand auto& x) { return constgrad::apply<op::Square>(x); }
 
 /// `x`, with no gradient flowing back through it.
-constexpr auto stop_gradient(const Operand auto& x) { return apply<op::StopGradient>(x); }
+constexpr auto stop_gradient(const Operand auto& x) { return constgrad::apply<op::StopGradient>(x); }
 
 /// Integers as real numbers.
 template <Real T, TensorLike X>
@@ -145,7 +145,7 @@ constexpr auto cast(const X& x) {
   } else if constexpr (Real<detail::Plain<From>>) {
     return x;
   } else {
-    return apply<op::Cast<T>>(x);
+    return constgrad::apply<op::Cast<T>>(x);
   }
 }
 

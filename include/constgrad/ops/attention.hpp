@@ -21,7 +21,7 @@ namespace detail {
 /// [..., Length, Heads * Depth] -> [..., Heads, Length, Depth]
 template <std::size_t Heads, class X>
 constexpr auto split_heads(const X& x) {
-  return transpose<-3, -2>(reshape(x, Replaced<ShapeOf<X>, -1, Heads, width_of<X> / Heads>{}));
+  return constgrad::transpose<-3, -2>(constgrad::reshape(x, Replaced<ShapeOf<X>, -1, Heads, width_of<X> / Heads>{}));
 }
 
 /// Groups [..., Length] with ones inserted so that they broadcast along one axis of the weights; a scalar stays one.
@@ -31,20 +31,23 @@ constexpr auto along_weights(const Groups& groups) {
   if constexpr (S::rank == 0) {
     return groups;
   } else {
-    return reshape(groups, Replaced < S, -1, 1, Before == 0 ? S::extent(-1) : 1, After == 0 ? S::extent(-1) : 1 > {});
+    return constgrad::reshape(groups, Replaced < S, -1, 1, Before == 0 ? S::extent(-1) : 1,
+                              After == 0 ? S::extent(-1) : 1 > {});
   }
 }
 
 /// [..., Heads, Queries, Keys], from plain operations.
 template <std::size_t Heads, bool Causal, class Q, class K>
 constexpr auto attention_weights(const Q& q, const K& k, const auto& query_groups, const auto& key_groups) {
-  const auto scores = matmul(split_heads<Heads>(q), transpose(split_heads<Heads>(k))) /
-                      simd::exact_sqrt(static_cast<double>(width_of<Q>) / Heads);
-  const auto keys = positions(scores);
+  const auto scores =
+      constgrad::matmul(detail::split_heads<Heads>(q), constgrad::transpose(detail::split_heads<Heads>(k))) /
+      simd::exact_sqrt(static_cast<double>(width_of<Q>) / Heads);
+  const auto keys = constgrad::positions(scores);
   const auto in_order = Causal ? 0 : ShapeOf<K>::extent(-2);
-  const auto allowed = constgrad::equal(along_weights<0, 1>(query_groups), along_weights<1, 0>(key_groups)) &&
-                       keys <= transpose(positions(transpose(scores))) + in_order;
-  return softmax(where(allowed, scores, -1e30)) * allowed;
+  const auto allowed =
+      constgrad::equal(detail::along_weights<0, 1>(query_groups), detail::along_weights<1, 0>(key_groups)) &&
+      keys <= constgrad::transpose(constgrad::positions(constgrad::transpose(scores))) + in_order;
+  return constgrad::softmax(constgrad::where(allowed, scores, -1e30)) * allowed;
 }
 
 }  // namespace detail
@@ -93,10 +96,12 @@ struct Attention {
     requires(ShapeOf<decltype(key)>::rank == 0)
   {
     const auto weights = detail::attention_weights<Heads, Causal>(
-        slice<-1, 0, Columns.width>(q), slice<-1, Columns.keys, Columns.keys + Columns.width>(k), query_groups,
-        key_groups);
-    const auto values = detail::split_heads<Heads>(slice<-1, Columns.values, Columns.values + Columns.value_width>(v));
-    return reshape(transpose<-3, -2>(matmul(weights, values)), detail::Replaced<ShapeOf<Q>, -1, Columns.value_width>{});
+        constgrad::slice<-1, 0, Columns.width>(q), constgrad::slice<-1, Columns.keys, Columns.keys + Columns.width>(k),
+        query_groups, key_groups);
+    const auto values =
+        detail::split_heads<Heads>(constgrad::slice<-1, Columns.values, Columns.values + Columns.value_width>(v));
+    return constgrad::reshape(constgrad::transpose<-3, -2>(constgrad::matmul(weights, values)),
+                              detail::Replaced<ShapeOf<Q>, -1, Columns.value_width>{});
   }
 
   static constexpr void forward(auto y, auto weights, auto* scratch, auto... x) {

@@ -23,8 +23,8 @@ struct BinaryCrossEntropy {
   }
   /// sigmoid(x) - t, from the side on which the sigmoid is small and keeps its digits.
   static constexpr auto slope(Wrt<0>, auto x, auto t, auto /*y*/) {
-    const auto tail = constgrad::apply<Sigmoid>(select(x > 0, -x, x));
-    return select(x > 0, (1 - t) - tail, tail - t);
+    const auto tail = constgrad::apply<Sigmoid>(constgrad::select(x > 0, -x, x));
+    return constgrad::select(x > 0, (1 - t) - tail, tail - t);
   }
   static constexpr auto slope(Wrt<1>, auto x, auto /*t*/, auto /*y*/) { return -x; }
 };
@@ -47,10 +47,12 @@ struct CrossEntropy {
 
   template <class Scores, class Labels>
   static constexpr auto plain(Scores scores, Labels labels, auto counted, auto smoothing) {
-    const auto losses = -log_softmax(scores);
-    const auto chosen = constgrad::equal(positions(scores), reshape(labels, detail::Appended<ShapeOf<Labels>, 1>{}));
-    const auto smoothed = where(smoothing > 0, smoothing * mean<-1>(losses), 0);
-    return where(counted, (1 - smoothing) * sum<-1>(where(chosen, losses, 0)) + smoothed, 0);
+    const auto losses = -constgrad::log_softmax(scores);
+    const auto chosen = constgrad::equal(constgrad::positions(scores),
+                                         constgrad::reshape(labels, detail::Appended<ShapeOf<Labels>, 1>{}));
+    const auto smoothed = constgrad::where(smoothing > 0, smoothing * constgrad::mean<-1>(losses), 0);
+    return constgrad::where(counted,
+                            (1 - smoothing) * constgrad::sum<-1>(constgrad::where(chosen, losses, 0)) + smoothed, 0);
   }
 
   template <class Y, class Scores>

@@ -60,7 +60,7 @@ namespace detail {
 /// Counts one use of a key in a traced function, and tells it from the others.
 template <class... X>
 constexpr std::size_t dropout_stream(const X&... x) {
-  Tape* const tape = first_tape(x...);
+  Tape* const tape = detail::first_tape(x...);
   if (tape == nullptr) return 0;
   ++tape->size.keyed_dropouts;
   return tape->size.steps;
@@ -82,7 +82,8 @@ constexpr double checked_probability(double probability) {
 /// draws its own mask from the one key.
 template <TensorLike X, TensorLike Key>
 constexpr auto dropout(const X& x, double probability, const Key& key) {
-  return apply<op::Dropout>(x, key, detail::checked_probability(probability), detail::dropout_stream(x, key));
+  return constgrad::apply<op::Dropout>(x, key, detail::checked_probability(probability),
+                                       detail::dropout_stream(x, key));
 }
 
 }  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -96,7 +96,7 @@ constexpr auto embedding([[maybe_unused]] const Table& table, [[maybe_unused]] c
   if constexpr (Real<detail::Plain<detail::ElementOf<Indices>>> || Real<Indices>) {
     return reject<mistake::Indices<given_type<Indices>>, Table, Indices>();
   } else {
-    return apply<op::Embedding>(table, indices);
+    return constgrad::apply<op::Embedding>(table, indices);
   }
 }
 

@@ -241,11 +241,11 @@ struct Dot {
 
   template <class B>
   static constexpr void forward(auto y, auto* scratch, auto a, B b) {
-    Affine<true>::forward(y, scratch, a, view<1, B::size()>(b.data()));
+    Affine<true>::forward(y, scratch, a, constgrad::view<1, B::size()>(b.data()));
   }
   template <class B>
   static constexpr void backward(auto dy, auto y, auto* scratch, auto a, B b, auto da, auto db) {
-    Affine<true>::backward(dy, y, scratch, a, view<1, B::size()>(b.data()), da, db);
+    Affine<true>::backward(dy, y, scratch, a, constgrad::view<1, B::size()>(b.data()), da, db);
   }
 };
 
@@ -255,7 +255,7 @@ struct Dot {
 template <TensorLike A, TensorLike B>
 constexpr auto dot([[maybe_unused]] const A& a, [[maybe_unused]] const B& b) {
   if constexpr (ShapeOf<A>::rank == 1 && std::is_same_v<ShapeOf<A>, ShapeOf<B>>) {
-    return apply<op::Dot>(a, b);
+    return constgrad::apply<op::Dot>(a, b);
   } else {
     return reject<mistake::DotProduct<typename ShapeOf<A>::template as<left>, typename ShapeOf<B>::template as<right>>,
                   A, B>();
@@ -270,13 +270,14 @@ constexpr auto matmul([[maybe_unused]] const A& a, [[maybe_unused]] const B& b) 
   if constexpr (Left::rank == 0 || Right::rank == 0 || Left::extent(-1) != Right::extent(Right::rank == 1 ? -1 : -2)) {
     return reject<mistake::MatrixProduct<typename Left::template as<left>, typename Right::template as<right>>, A, B>();
   } else if constexpr (Right::rank == 1) {
-    return apply<op::Dot>(a, b);
+    return constgrad::apply<op::Dot>(a, b);
   } else if constexpr (Right::rank == 2) {
-    return apply<op::SingleMatMul>(a, b);
+    return constgrad::apply<op::SingleMatMul>(a, b);
   } else if constexpr (Left::rank == 1) {
-    return reshape(apply<op::MatMul>(reshape<1, Left::size>(a), b), detail::Replaced<Right, -2>{});
+    return constgrad::reshape(constgrad::apply<op::MatMul>(constgrad::reshape<1, Left::size>(a), b),
+                              detail::Replaced<Right, -2>{});
   } else {
-    return apply<op::MatMul>(a, b);
+    return constgrad::apply<op::MatMul>(a, b);
   }
 }
 
@@ -286,9 +287,9 @@ template <std::size_t First = 0, std::size_t Count = 0, TensorLike W, TensorLike
   requires(sizeof...(Bias) <= 1 && (Count > 0 || First == 0))
 constexpr auto linear(const TensorLike auto& x, const W& weight, const Bias&... bias) {
   if constexpr (detail::ColumnMajor<W>) {
-    return apply<op::Affine<false, First, Count>>(x, weight.transposed(), bias...);
+    return constgrad::apply<op::Affine<false, First, Count>>(x, weight.transposed(), bias...);
   } else {
-    return apply<op::Affine<true, First, Count>>(x, weight, bias...);
+    return constgrad::apply<op::Affine<true, First, Count>>(x, weight, bias...);
   }
 }
 

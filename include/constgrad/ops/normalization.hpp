@@ -42,8 +42,9 @@ struct Normalize {
 
   template <class X>
   static constexpr auto plain(X x, auto epsilon, auto weight, auto... bias) {
-    if constexpr (sizeof...(bias) > 0) x = x - mean<-1, keep_axis>(x);
-    return ((x / constgrad::sqrt(mean<-1, keep_axis>(square(x)) + epsilon) * weight) + ... + bias);
+    if constexpr (sizeof...(bias) > 0) x = x - constgrad::mean<-1, keep_axis>(x);
+    return ((x / constgrad::sqrt(constgrad::mean<-1, keep_axis>(constgrad::square(x)) + epsilon) * weight) + ... +
+            bias);
   }
 
   /// The variance is taken around the mean, since E[x^2] - E[x]^2 cancels. Short loops over a block of rows let the
@@ -132,7 +133,7 @@ struct Normalize {
 
 constexpr auto layer_norm(const TensorLike auto& x, const TensorLike auto& weight, const TensorLike auto& bias,
                           double epsilon = 1e-5) {
-  return apply<op::Normalize>(x, epsilon, weight, bias);
+  return constgrad::apply<op::Normalize>(x, epsilon, weight, bias);
 }
 
 /// As in PyTorch, the default epsilon is that of the number type.
@@ -140,7 +141,7 @@ template <TensorLike Weight>
 constexpr auto rms_norm(
     const TensorLike auto& x, const Weight& weight,
     double epsilon = static_cast<double>(std::numeric_limits<detail::Plain<detail::ElementOf<Weight>>>::epsilon())) {
-  return apply<op::Normalize>(x, epsilon, weight);
+  return constgrad::apply<op::Normalize>(x, epsilon, weight);
 }
 
 }  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -17,26 +17,28 @@ struct Abs {
   static constexpr std::string_view name = "abs";
   static constexpr OpTraits traits{.cheap = true, .reads_result = false};
   static constexpr auto value(auto x) { return magnitude(x); }
-  static constexpr auto slope(auto x, auto /*y*/) { return select(x > 0, 1, select(x < 0, -1, 0)); }
+  static constexpr auto slope(auto x, auto /*y*/) {
+    return constgrad::select(x > 0, 1, constgrad::select(x < 0, -1, 0));
+  }
 };
 
 /// The slope for the operand that `loses` says is not chosen. A tie splits the gradient.
-constexpr auto share(auto loses, auto a, auto b) { return Gated{!loses, select(a == b, 0.5, 1)}; }
+constexpr auto share(auto loses, auto a, auto b) { return Gated{!loses, constgrad::select(a == b, 0.5, 1)}; }
 
 struct Maximum {
   static constexpr std::string_view name = "maximum";
   static constexpr OpTraits traits{.reads_result = false};
   static constexpr auto value(auto a, auto b) { return select(a > b || is_nan(a), a, b); }
-  static constexpr auto slope(Wrt<0>, auto a, auto b, auto /*y*/) { return share(a < b, a, b); }
-  static constexpr auto slope(Wrt<1>, auto a, auto b, auto /*y*/) { return share(b < a, a, b); }
+  static constexpr auto slope(Wrt<0>, auto a, auto b, auto /*y*/) { return op::share(a < b, a, b); }
+  static constexpr auto slope(Wrt<1>, auto a, auto b, auto /*y*/) { return op::share(b < a, a, b); }
 };
 
 struct Minimum {
   static constexpr std::string_view name = "minimum";
   static constexpr OpTraits traits{.reads_result = false};
   static constexpr auto value(auto a, auto b) { return select(a < b || is_nan(a), a, b); }
-  static constexpr auto slope(Wrt<0>, auto a, auto b, auto /*y*/) { return share(a > b, a, b); }
-  static constexpr auto slope(Wrt<1>, auto a, auto b, auto /*y*/) { return share(b > a, a, b); }
+  static constexpr auto slope(Wrt<0>, auto a, auto b, auto /*y*/) { return op::share(a > b, a, b); }
+  static constexpr auto slope(Wrt<1>, auto a, auto b, auto /*y*/) { return op::share(b > a, a, b); }
 };
 
 /// At a bound the gradient goes to x. If the bounds cross, the upper one wins.
@@ -71,11 +73,11 @@ struct Flush {
 
 }  // namespace op
 
-constexpr auto abs(const Operand auto& x, detail::Absent auto... /*none*/) { return apply<op::Abs>(x); }
-constexpr auto maximum(const Operand auto& a, const Operand auto& b) { return apply<op::Maximum>(a, b); }
-constexpr auto minimum(const Operand auto& a, const Operand auto& b) { return apply<op::Minimum>(a, b); }
+constexpr auto abs(const Operand auto& x, detail::Absent auto... /*none*/) { return constgrad::apply<op::Abs>(x); }
+constexpr auto maximum(const Operand auto& a, const Operand auto& b) { return constgrad::apply<op::Maximum>(a, b); }
+constexpr auto minimum(const Operand auto& a, const Operand auto& b) { return constgrad::apply<op::Minimum>(a, b); }
 constexpr auto clamp(const Operand auto& x, const Operand auto& low, const Operand auto& high) {
-  return apply<op::Clamp>(x, low, high);
+  return constgrad::apply<op::Clamp>(x, low, high);
 }
 
 namespace detail {
@@ -127,7 +129,7 @@ constexpr auto where(simd::Mask<T, Width> condition, const Operand auto& a, cons
 
 // With these two, a derivative rule that is written for packs also runs on traced values, for higher derivatives.
 constexpr auto select(const Traced auto& condition, const Operand auto& a, const Operand auto& b) {
-  return where(condition, a, b);
+  return constgrad::where(condition, a, b);
 }
 constexpr auto fma(const Traced auto& a, const Operand auto& b, const Operand auto& c) { return (a * b) + c; }
 

@@ -120,8 +120,9 @@ struct Max : Reduction<Axis, Keep> {
 
   /// The mean of the largest elements; choosing them has no derivative.
   static constexpr auto plain(auto x) {
-    const auto chosen = constgrad::equal(x, apply<Max<Axis, true>>(stop_gradient(x)));
-    return apply<Sum<Axis, Keep>>(where(chosen, x, 0)) / apply<Sum<Axis, Keep>>(chosen);
+    const auto chosen = constgrad::equal(x, constgrad::apply<Max<Axis, true>>(constgrad::stop_gradient(x)));
+    return constgrad::apply<Sum<Axis, Keep>>(constgrad::where(chosen, x, 0)) /
+           constgrad::apply<Sum<Axis, Keep>>(chosen);
   }
 
  private:
@@ -134,15 +135,15 @@ struct Max : Reduction<Axis, Keep> {
 
 template <int Axis, bool Keep = false>
 constexpr auto sum(const TensorLike auto& x) {
-  return apply<op::Sum<Axis, Keep>>(x);
+  return constgrad::apply<op::Sum<Axis, Keep>>(x);
 }
 template <int Axis, bool Keep = false>
 constexpr auto max(const TensorLike auto& x) {
-  return apply<op::Max<Axis, Keep>>(x);
+  return constgrad::apply<op::Max<Axis, Keep>>(x);
 }
 template <int Axis, bool Keep = false, TensorLike X>
 constexpr auto mean(const X& x) {
-  return sum<Axis, Keep>(x) / ShapeOf<X>::extent(Axis);
+  return constgrad::sum<Axis, Keep>(x) / ShapeOf<X>::extent(Axis);
 }
 
 namespace detail {
@@ -151,17 +152,17 @@ namespace detail {
 template <class X>
 constexpr auto flattened(const X& x) {
   if constexpr (Data<X>) {
-    return view<X::size()>(x.data());
+    return constgrad::view<X::size()>(x.data());
   } else {
-    return reshape<ShapeOf<X>::size>(x);
+    return constgrad::reshape<ShapeOf<X>::size>(x);
   }
 }
 
 }  // namespace detail
 
-constexpr auto sum(const Operand auto& x) { return sum<0>(detail::flattened(x)); }
-constexpr auto max(const Operand auto& x) { return max<0>(detail::flattened(x)); }
-constexpr auto mean(const Operand auto& x) { return mean<0>(detail::flattened(x)); }
+constexpr auto sum(const Operand auto& x) { return constgrad::sum<0>(detail::flattened(x)); }
+constexpr auto max(const Operand auto& x) { return constgrad::max<0>(detail::flattened(x)); }
+constexpr auto mean(const Operand auto& x) { return constgrad::mean<0>(detail::flattened(x)); }
 
 /// `x` repeated to a shape that it broadcasts to.
 template <AnyShape To, TensorLike X>
@@ -169,7 +170,7 @@ constexpr auto broadcast_to([[maybe_unused]] const X& x) {
   if constexpr (!std::is_same_v<decltype(detail::broadcast(To{}, ShapeOf<X>{})), To> || std::is_same_v<X, Invalid>) {
     return reject<mistake::Broadcast<typename ShapeOf<X>::template as<given>, typename To::template as<target>>, X>();
   } else if constexpr (Traced<X>) {
-    return named(x + typename To::template of<Value, typename X::value_type>(0));
+    return constgrad::named(x + typename To::template of<Value, typename X::value_type>(0));
   } else {
     return x + typename To::template of<Tensor, typename X::value_type>{};
   }
@@ -181,7 +182,7 @@ constexpr auto broadcast_like(const TensorLike auto& x, const Other& /*other*/) 
   if constexpr (std::is_same_v<Other, Invalid>) {
     return Invalid{};
   } else {
-    return broadcast_to<ShapeOf<Other>>(x);
+    return constgrad::broadcast_to<ShapeOf<Other>>(x);
   }
 }
 
@@ -191,9 +192,9 @@ namespace detail {
 template <AnyShape To, Traced X>
 constexpr auto spread_to(const X& x) {
   if constexpr (ShapeOf<X>::size == To::size) {
-    return reshape(x, To{});
+    return constgrad::reshape(x, To{});
   } else {
-    return broadcast_to<To>(x);
+    return constgrad::broadcast_to<To>(x);
   }
 }
 
@@ -201,11 +202,11 @@ constexpr auto spread_to(const X& x) {
 template <AnyShape To, int Axis = -1, Traced X>
 constexpr auto sum_to(const X& x) {
   if constexpr (ShapeOf<X>::size == To::size) {
-    return reshape(x, To{});
+    return constgrad::reshape(x, To{});
   } else if constexpr (To::extent(Axis) == ShapeOf<X>::extent(Axis)) {
-    return sum_to<To, Axis - 1>(x);
+    return detail::sum_to<To, Axis - 1>(x);
   } else {
-    return sum_to<To, Axis - 1>(sum<Axis, keep_axis>(x));
+    return detail::sum_to<To, Axis - 1>(constgrad::sum<Axis, keep_axis>(x));
   }
 }
 

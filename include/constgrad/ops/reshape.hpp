@@ -84,20 +84,20 @@ constexpr auto reshape([[maybe_unused]] const X& x) {
   } else if constexpr (Traced<X>) {
     return Value<typename X::value_type, Sizes...>(x.traced().cut());
   } else if constexpr (!Data<X>) {
-    return reshape<Sizes...>(view<1>(&x));
+    return constgrad::reshape<Sizes...>(constgrad::view<1>(&x));
   } else if constexpr (sizeof...(Sizes) == 0) {
     return *x.data();
   } else if constexpr (constexpr std::size_t bytes = X::size() * sizeof(*x.data()); bytes > max_stack_bytes) {
     return constgrad::reject<mistake::EagerBytes<limit<max_stack_bytes>, given<bytes>>>();
   } else {
-    return Tensor<typename X::value_type, Sizes...>(view<Sizes...>(x.data()));
+    return Tensor<typename X::value_type, Sizes...>(constgrad::view<Sizes...>(x.data()));
   }
 }
 
 /// The same, with the sizes as a `Shape`.
 template <std::size_t... Sizes>
 constexpr auto reshape(const Operand auto& x, Shape<Sizes...> /*shape*/) {
-  return reshape<Sizes...>(x);
+  return constgrad::reshape<Sizes...>(x);
 }
 
 /// Joins the axes from `First` on into one. Unlike `reshape`, it need not know the size of a batch.
@@ -108,14 +108,14 @@ constexpr auto flatten([[maybe_unused]] const X& x) {
     return reject<detail::AxisMistake<S, First>, X>();
   } else {
     constexpr std::size_t position = detail::Around<S, First>::position;
-    return reshape(x, detail::Spliced<S, position, S::rank, S::product(position)>{});
+    return constgrad::reshape(x, detail::Spliced<S, position, S::rank, S::product(position)>{});
   }
 }
 
 /// Exchanges two axes; by default the last two.
 template <int First = -2, int Second = -1>
 constexpr auto transpose(const TensorLike auto& x) {
-  return apply<op::Transpose<First, Second>>(x);
+  return constgrad::apply<op::Transpose<First, Second>>(x);
 }
 
 }  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -180,13 +180,13 @@ constexpr decltype(auto) part(X&& x) {
 template <int Axis = 0, TensorLike... X>
   requires(sizeof...(X) >= 1 && sizeof...(X) <= 64)
 constexpr auto concat(const X&... x) {
-  return apply<op::Concat<Axis>>(x...);
+  return constgrad::apply<op::Concat<Axis>>(x...);
 }
 
 /// Joins operands of one shape along a new first axis; scalars become a vector.
 template <Operand... X>
 constexpr auto stack(const X&... x) {
-  return concat<0>(reshape(x, detail::Spliced<ShapeOf<X>, 0, 0, 1>{})...);
+  return constgrad::concat<0>(constgrad::reshape(x, detail::Spliced<ShapeOf<X>, 0, 0, 1>{})...);
 }
 
 }  // namespace constgrad::inline CONSTGRAD_NAMESPACE

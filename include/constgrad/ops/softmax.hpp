@@ -29,7 +29,7 @@ struct RowWise {
   template <class X>
   static constexpr std::size_t length = X::Shape::extent(-1);
 
-  static constexpr auto below_peak(auto x) { return x - max<-1, keep_axis>(stop_gradient(x)); }
+  static constexpr auto below_peak(auto x) { return x - constgrad::max<-1, keep_axis>(constgrad::stop_gradient(x)); }
 
   /// Calls `body(start)` for each row.
   template <class X>
@@ -42,7 +42,7 @@ struct Softmax : RowWise {
   static constexpr std::string_view name = "softmax";
   static constexpr auto plain(auto x) {
     const auto weights = constgrad::exp(below_peak(x));
-    return weights / sum<-1, keep_axis>(weights);
+    return weights / constgrad::sum<-1, keep_axis>(weights);
   }
 
   template <class X>
@@ -61,7 +61,7 @@ struct LogSoftmax : RowWise {
   static constexpr std::string_view name = "log_softmax";
   static constexpr auto plain(auto x) {
     const auto shifted = below_peak(x);
-    return shifted - constgrad::log(sum<-1, keep_axis>(constgrad::exp(shifted)));
+    return shifted - constgrad::log(constgrad::sum<-1, keep_axis>(constgrad::exp(shifted)));
   }
 
   template <class X>
@@ -97,9 +97,9 @@ namespace detail {
 template <class Op, int Axis, class X>
 constexpr auto along(const X& x) {
   if constexpr (Axis == -1 || Axis + 1 == static_cast<int>(ShapeOf<X>::rank)) {
-    return apply<Op>(x);
+    return constgrad::apply<Op>(x);
   } else {
-    return transpose<Axis, -1>(apply<Op>(transpose<Axis, -1>(x)));
+    return constgrad::transpose<Axis, -1>(constgrad::apply<Op>(constgrad::transpose<Axis, -1>(x)));
   }
 }
 

@@ -58,14 +58,14 @@ template <class M, class Body, std::size_t... I>
 CONSTGRAD_INLINE constexpr void for_each_trainable(const Body& body, std::index_sequence<I...> /*tensors*/) {
   // A list, because clang limits a fold to 256 terms.
   [[maybe_unused]] const bool done[]{
-      true, visit_if_any < tensor_table<M>[I].role == Role::trainable ? tensor_table<M>[I].size : 0, I,
+      true, detail::visit_if_any < tensor_table<M>[I].role == Role::trainable ? tensor_table<M>[I].size : 0, I,
       flat_layout<M>.offsets[I] > (body)...};
 }
 
 /// Calls `body(Constant<size>, index among the model's tensors, offset)` for each trainable tensor.
 template <class M, class Body>
 CONSTGRAD_INLINE constexpr void for_each_trainable(const Body& body) {
-  for_each_trainable<M>(body, std::make_index_sequence<tensor_count<M>>{});
+  detail::for_each_trainable<M>(body, std::make_index_sequence<tensor_count<M>>{});
 }
 
 /// Where each tensor lies in `flat`; null if it is not trained.

@@ -34,7 +34,7 @@ struct StepMemory<Trace, X> {
 template <class Trace, class T, class M, class O, class... X>
 CONSTGRAD_INLINE constexpr T run_step(T* workspace, M& model, O& optimizer, const X&... x) {
   T loss{};
-  auto frame = frame_for(workspace, std::array{&loss}, model, x...);
+  auto frame = detail::frame_for(workspace, std::array{&loss}, model, x...);
   frame.send_gradients_to(flat_addresses<M>(workspace + StepMemory<Trace, M>::gradient_start));
   const T seed = 1;
   Program<Trace, GradientsOf<false, 0>>::run(frame, &seed);

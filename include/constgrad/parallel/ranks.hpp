@@ -1,6 +1,8 @@
 // A team of MPI processes, each with its threads, for `train_step` and `fit`.
 #pragma once
 
+#include "constgrad/core/hide_macros.hpp"
+
 #include <mpi.h>
 
 #include <algorithm>
@@ -92,3 +94,5 @@ class Ranks : public Threads {
 };
 
 }  // namespace constgrad::inline CONSTGRAD_NAMESPACE
+
+#include "constgrad/core/restore_macros.hpp"

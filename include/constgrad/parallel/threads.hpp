@@ -1,6 +1,8 @@
 // A team of OpenMP threads, for `train_step`, `fit` and `predict`.
 #pragma once
 
+#include "constgrad/core/hide_macros.hpp"
+
 #if !defined(_OPENMP)
 #error "constgrad: threads need OpenMP. Compile with -fopenmp, or link the CMake target constgrad::threads."
 #endif
@@ -47,3 +49,5 @@ class Threads : public Alone {
 };
 
 }  // namespace constgrad::inline CONSTGRAD_NAMESPACE
+
+#include "constgrad/core/restore_macros.hpp"

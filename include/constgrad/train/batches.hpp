@@ -78,7 +78,8 @@ class Batches {
     template <class O>
     double operator()(M& model, O& optimizer, Chosen chosen, DropoutKey key, const R&... arrays) {
       const auto take = [&](auto&... room) {
-        return train_step(workspace, Function{}, model, optimizer, arrays.template take<Batch>(room, chosen)..., key);
+        return constgrad::train_step(workspace, Function{}, model, optimizer,
+                                     arrays.template take<Batch>(room, chosen)..., key);
       };
       return static_cast<double>(std::apply(take, scratch));
     }

@@ -35,7 +35,7 @@ class Rows {
   template <std::size_t Count>
   [[nodiscard]] TensorView<const T, Count, Sizes...> at(std::size_t first) const {
     detail::checked_index("row", first + Count - 1, size());
-    return view<Count, Sizes...>(numbers_.data() + (first * row_size));
+    return constgrad::view<Count, Sizes...>(numbers_.data() + (first * row_size));
   }
 
   /// The given rows, repeated if they are fewer than `Count`. Unless they are adjacent, they are copied to `scratch`.
@@ -50,7 +50,7 @@ class Rows {
         detail::prefetch(at<1>(chosen[i + 2]).data(), byte);
       std::copy_n(at<1>(chosen[i < chosen.size() ? i : i % chosen.size()]).data(), row_size, &scratch[i * row_size]);
     }
-    return view<Count, Sizes...>(std::as_const(scratch).data());
+    return constgrad::view<Count, Sizes...>(std::as_const(scratch).data());
   }
 
  private:

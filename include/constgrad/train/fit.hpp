@@ -1,6 +1,8 @@
 // A whole training run over the caller's arrays.
 #pragma once
 
+#include "constgrad/core/hide_macros.hpp"
+
 #include <algorithm>
 #include <array>
 #include <cstddef>
@@ -331,3 +333,5 @@ History fit(Loss /*loss*/, M& model, O& optimizer, const Dataset<R...>& training
 }
 
 }  // namespace constgrad::inline CONSTGRAD_NAMESPACE
+
+#include "constgrad/core/restore_macros.hpp"

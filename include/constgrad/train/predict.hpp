@@ -1,6 +1,8 @@
 // Prediction for any number of rows.
 #pragma once
 
+#include "constgrad/core/hide_macros.hpp"
+
 #include <algorithm>
 #include <cstddef>
 #include <memory>
@@ -78,7 +80,7 @@ void predict_range(const Quantized<Net>& net, const R& inputs, std::size_t first
   constexpr std::size_t each = R::row_size / Quantized<Net>::inputs;
   const std::span<const float> numbers = inputs;
   for (std::size_t i = first * each; i < end * each; ++i)
-    std::ranges::copy(net(view<Quantized<Net>::inputs>(&numbers[i * Quantized<Net>::inputs])),
+    std::ranges::copy(net(constgrad::view<Quantized<Net>::inputs>(&numbers[i * Quantized<Net>::inputs])),
                       outputs + (i * Quantized<Net>::outputs));
 }
 
@@ -148,18 +150,20 @@ void predict([[maybe_unused]] W& workspace, [[maybe_unused]] const M& model, [[m
 template <std::size_t Batch = 64, Predicts M, AnyRows R>
 std::vector<detail::Prediction<M>> predict(const AnyTeam auto& team, const M& model, const R& inputs) {
   std::vector<detail::Prediction<M>> outputs(inputs.size() * detail::outputs_per_row<M, R>);
-  predict<Batch>(team, model, inputs, outputs);
+  constgrad::predict<Batch>(team, model, inputs, outputs);
   return outputs;
 }
 
 template <std::size_t Batch = 64, Predicts M, AnyRows R>
 void predict(const M& model, const R& inputs, std::span<detail::Prediction<M>> outputs) {
-  predict<Batch>(Alone{}, model, inputs, outputs);
+  constgrad::predict<Batch>(Alone{}, model, inputs, outputs);
 }
 
 template <std::size_t Batch = 64, Predicts M, AnyRows R>
 std::vector<detail::Prediction<M>> predict(const M& model, const R& inputs) {
-  return predict<Batch>(Alone{}, model, inputs);
+  return constgrad::predict<Batch>(Alone{}, model, inputs);
 }
 
 }  // namespace constgrad::inline CONSTGRAD_NAMESPACE
+
+#include "constgrad/core/restore_macros.hpp"

@@ -1,6 +1,8 @@
 // A status line that rewrites itself on a terminal, and plain lines everywhere else.
 #pragma once
 
+#include "constgrad/core/hide_macros.hpp"
+
 #include <unistd.h>
 
 #include <chrono>
@@ -83,3 +85,5 @@ class Progress {
 };
 
 }  // namespace constgrad::inline CONSTGRAD_NAMESPACE
+
+#include "constgrad/core/restore_macros.hpp"

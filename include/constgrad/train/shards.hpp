@@ -55,8 +55,9 @@ class ShardWorker {
  public:
   template <std::size_t Count>
   Partial<T> loss(const M& model, Chosen chosen, const Columns&... columns) {
-    return on_rows<Count>([&](const auto&... x) { return partial_loss<Trace<Count>>(workspace_.data(), model, x...); },
-                          chosen, columns...);
+    return on_rows<Count>(
+        [&](const auto&... x) { return detail::partial_loss<Trace<Count>>(workspace_.data(), model, x...); }, chosen,
+        columns...);
   }
 
   /// Adds to a gradient in the flat layout.
@@ -65,7 +66,7 @@ class ShardWorker {
     const auto tensors = flat_addresses<M>(gradient);
     return on_rows<Count>(
         [&](const auto&... x) {
-          return add_partial_gradient<Trace<Count>>(workspace_.data(), tensors, sums, model, x...);
+          return detail::add_partial_gradient<Trace<Count>>(workspace_.data(), tensors, sums, model, x...);
         },
         chosen, columns...);
   }
@@ -76,10 +77,10 @@ class ShardWorker {
     for (std::size_t first = 0; first < chosen.size(); first += most) {
       const Chosen group = chosen.subspan(first, std::min(most, chosen.size() - first));
       for (std::size_t i = 0; i < most; ++i) {
-        apart[i] = i < group.size() ? loss<1>(model, group.subspan(i, 1), without_dropout(columns)...)
+        apart[i] = i < group.size() ? loss<1>(model, group.subspan(i, 1), detail::without_dropout(columns)...)
                                     : apart[i % group.size()];
       }
-      combination.observe<T>(loss<most>(model, group, without_dropout(columns)...), apart);
+      combination.observe<T>(loss<most>(model, group, detail::without_dropout(columns)...), apart);
     }
   }
 

@@ -89,7 +89,7 @@ class SplitStep {
     const std::size_t rank = batch.same_on_all_ranks ? team.rank() : 0;
     const std::size_t own_rows = kernels::divide_up(batch.chosen.size(), ranks);
     const std::size_t threads =
-        threads_for(team, kernels::divide_up(own_rows, Rows), own_rows * row_work<Loss, M, Columns...>);
+        detail::threads_for(team, kernels::divide_up(own_rows, Rows), own_rows * row_work<Loss, M, Columns...>);
     while (workers_.size() < threads) workers_.push_back(std::make_unique<Worker>());
 
     const auto work = [&](std::size_t thread) {

@@ -75,7 +75,7 @@ std::exception_ptr failure_of(auto action) {
 
 /// Every rank calls `action`. If it throws on one, this throws on all, so that none is left waiting.
 void together(const AnyTeam auto& team, auto action) {
-  const std::exception_ptr failure = failure_of(action);
+  const std::exception_ptr failure = detail::failure_of(action);
   float failed_ranks = failure ? 1 : 0;
   team.sum(std::span(&failed_ranks, 1));
   throw_together(failure, failed_ranks);

@@ -1,6 +1,8 @@
 // Checkpoints of a team. Every rank calls these, and only the first touches the file, so the others need not see it.
 #pragma once
 
+#include "constgrad/core/hide_macros.hpp"
+
 #include <filesystem>
 #include <span>
 #include <string>
@@ -30,3 +32,5 @@ void resume(const AnyTeam auto& team, M& model, O& optimizer, Random& random, co
 }
 
 }  // namespace constgrad::inline CONSTGRAD_NAMESPACE
+
+#include "constgrad/core/restore_macros.hpp"

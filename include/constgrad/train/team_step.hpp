@@ -1,6 +1,8 @@
 // `train_step` on a team.
 #pragma once
 
+#include "constgrad/core/hide_macros.hpp"
+
 #include <algorithm>
 #include <array>
 #include <cstddef>
@@ -14,7 +16,7 @@ namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace detail {
 
 template <class X>
-using ColumnOf = decltype(column_of(std::declval<X>(), 0));
+using ColumnOf = decltype(detail::column_of(std::declval<X>(), 0));
 
 template <class O>
 struct Stepped {
@@ -33,7 +35,7 @@ struct TeamStep {
   double operator()(AnyTeam auto& team, M& model, O& optimizer, const Columns&... columns) {
     // Ranks may differ in the type of this step, but not in that of the optimizer.
     const bool first = !std::exchange(team.template memory<Stepped<O>>().ever, true);
-    if (first || optimizer.steps() + optimizer.skipped_steps() == 0) broadcast_each(team, model, optimizer);
+    if (first || optimizer.steps() + optimizer.skipped_steps() == 0) detail::broadcast_each(team, model, optimizer);
     return shards
         .template step<rows, Batch % rows>(team, model, optimizer, {all_rows, team.has_same_batch(), false}, columns...)
         .loss;
@@ -55,12 +57,15 @@ auto train_step([[maybe_unused]] Team& team, [[maybe_unused]] Loss loss, [[maybe
   } else if constexpr (!Valid<decltype(checked_optimizer<ShardTrace<1, Loss, M, ColumnOf<X>...>, M, O>())>) {
     return 0.0F;
   } else if constexpr (!splits<Team, batch, Loss, M, ColumnOf<X>...>) {
-    return train_step(team.template memory<TrainingWorkspace<Loss, M, X...>>(), loss, model, optimizer, arguments...);
+    return constgrad::train_step(team.template memory<TrainingWorkspace<Loss, M, X...>>(), loss, model, optimizer,
+                                 arguments...);
   } else {
     auto& step = team.template memory<TeamStep<batch, Loss, M, ColumnOf<X>...>>();
     const std::size_t rank = team.has_same_batch() ? 0 : team.rank();
-    return static_cast<NumberOrFloat<M>>(step(team, model, optimizer, column_of(arguments, rank)...));
+    return static_cast<NumberOrFloat<M>>(step(team, model, optimizer, detail::column_of(arguments, rank)...));
   }
 }
 
 }  // namespace constgrad::inline CONSTGRAD_NAMESPACE
+
+#include "constgrad/core/restore_macros.hpp"
