@@ -127,6 +127,12 @@ TEST_CASE("a loss with a weight of zero adds nothing, even if its target is NaN"
   const Sequence y = random_tensor<double, 3, 4>(2, 0, 1);
   const cg::Tensor<double, 3> weights{1, 2, 0};
   CHECK(cg::value_and_grad(masked, x, with_last_nan(y), weights) == cg::value_and_grad(masked, x, y, weights));
+  CHECK(gap(cg::grad(masked, x, with_last_nan(y), weights), std::get<1>(cg::value_and_grad(masked, x, y, weights))) <
+        1e-14);
+  // At the minimum every gradient is zero, and the curvature is not.
+  constexpr auto fitted = [](auto p, auto t, auto w) { return cg::weighted_mean(cg::square(cg::sin(p) - t), w); };
+  CHECK(cg::hessian(fitted, cg::Tensor<double, 2>{}, cg::Tensor<double, 2>{0, not_a_number},
+                    cg::Tensor<double, 2>{1, 0}) == cg::Tensor<double, 2, 2>{{2, 0}, {0, 0}});
 
   constexpr auto chosen = [](auto p, auto t) {
     return cg::sum(cg::where(t == t, cg::square(p - t), 0));

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string_view>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -18,11 +19,21 @@
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
+/// A slope, or zero where it is not finite and the seed is zero. Zeroing their product instead would lose its higher
+/// derivatives.
+struct GuardedSlope {
+  static constexpr std::string_view name = "guarded_slope";
+  static constexpr OpTraits traits{
+      .cheap = true, .reads_operands = false, .reads_result = false, .fixed_operands = 1, .chooses = true};
+  static constexpr auto value(auto seed, auto x) { return select(seed == 0 && is_nan(x - hidden(x)), 0, x); }
+  static constexpr auto slope(Wrt<1>, auto /*seed*/, auto /*x*/, auto /*y*/) { return 1; }
+};
+
 /// `Rule`, on values.
 template <class Tree, class = void>
 struct TracedRule {
   static constexpr auto value(const Source* leaves) { return value_at<Tree>(*leaves); }
-  template <std::size_t Target>
+  template <std::size_t Target, bool Guarded>
   static constexpr auto gradient(const Source* /*leaves*/, const auto& /*y*/, const auto& seed) {
     return seed;
   }
@@ -38,15 +49,21 @@ struct TracedRule<Node<Op, Children...>, std::index_sequence<Child...>> {
     return constgrad::apply<Op>(TracedRule<Children>::value(leaves + Layout::template first<Child>)...);
   }
 
-  template <std::size_t Target>
+  template <std::size_t Target, bool Guarded>
   static constexpr auto gradient(const Source* leaves, const auto& y, const auto& seed) {
     constexpr std::size_t child = Layout::template child_with<Target>;
     constexpr std::size_t first = Layout::template first<child>;
     using Next = TracedRule<std::tuple_element_t<child, std::tuple<Children...>>>;
     const auto slope =
         detail::slope_of<Op, child>(y, TracedRule<Children>::value(leaves + Layout::template first<Child>)...);
-    return Next::template gradient<Target - first>(leaves + first, Next::value(leaves + first),
-                                                   detail::chain(seed, slope));
+    const auto chained = [&] {
+      if constexpr (Guarded && Traced<std::remove_const_t<decltype(slope)>> && !traits_of<Op>.chooses) {
+        return seed * constgrad::apply<GuardedSlope>(seed, slope);
+      } else {
+        return detail::chain(seed, slope);
+      }
+    };
+    return Next::template gradient<Target - first, Guarded>(leaves + first, Next::value(leaves + first), chained());
   }
 };
 
@@ -120,11 +137,11 @@ struct TracedStep<Node<Op, Children...>, Directions, List<Leaves...>, std::index
   }
 
   /// Adds the gradient of operand `I` to `sum`.
-  template <std::size_t I, bool Wanted>
+  template <std::size_t I, bool Wanted, bool Guarded>
   constexpr void pull_back([[maybe_unused]] Source y, [[maybe_unused]] Source dy, [[maybe_unused]] Source& sum) const {
     if constexpr (Wanted && Elementwise<Op>) {
       detail::accumulate<LeafAt<I>>(
-          sum, detail::sum_to<typename LeafAt<I>::Shape>(through_tree<I>(y, value_at<Result>(dy))));
+          sum, detail::sum_to<typename LeafAt<I>::Shape>(through_tree<I, Guarded>(y, value_at<Result>(dy))));
     } else if constexpr (Wanted) {
       detail::accumulate<LeafAt<I>>(
           sum, constgrad::apply<Backward<I>>(value_on<Result>(tape, dy),
@@ -147,9 +164,9 @@ struct TracedStep<Node<Op, Children...>, Directions, List<Leaves...>, std::index
   }
 
  private:
-  template <std::size_t I>
+  template <std::size_t I, bool Guarded = false>
   [[nodiscard]] constexpr auto through_tree(Source y, const auto& seed) const {
-    return TracedRule<Tree>::template gradient<I>(x, value_at<LeafOf<Tree>>(y), seed);
+    return TracedRule<Tree>::template gradient<I, Guarded>(x, value_at<LeafOf<Tree>>(y), seed);
   }
 
   template <bool Read, class L>
@@ -262,19 +279,20 @@ class Replay {
   template <class Asked, bool Reverse, std::size_t Directions, std::size_t Index>
   constexpr bool differentiate_at(Source* derivatives) const {
     constexpr Step step = recording.steps[Index];
-    differentiate<StepAt<Index, Directions>, Reverse, Asked::plan.writes[Index].wanted>(
-        step, derivatives, std::make_index_sequence<step.kernel->operands>{});
+    differentiate<StepAt<Index, Directions>, Reverse, Asked::plan.writes[Index].wanted,
+                  Asked::plan.writes[Index].guarded>(step, derivatives,
+                                                     std::make_index_sequence<step.kernel->operands>{});
     return true;
   }
 
-  template <class Traced, bool Reverse, OperandSet Wanted, std::size_t... K>
+  template <class Traced, bool Reverse, OperandSet Wanted, bool Guarded, std::size_t... K>
   constexpr void differentiate(const Step& step, Source* derivatives, std::index_sequence<K...> /*operands*/) const {
     const auto traced = with_operands<Traced>(step);
     const std::size_t* const operands = recording.operands + step.first_operand;
     if constexpr (Reverse) {
       if (is_zero(derivatives[step.result])) return;
-      (traced.template pull_back<K, detail::contains(Wanted, K)>(values_[step.result], derivatives[step.result],
-                                                                 derivatives[operands[K]]),
+      (traced.template pull_back<K, detail::contains(Wanted, K), Guarded>(
+           values_[step.result], derivatives[step.result], derivatives[operands[K]]),
        ...);
     } else {
       derivatives[step.result] =

@@ -88,7 +88,6 @@ CONSTGRAD_INLINE constexpr void deep_matmul([[maybe_unused]] T* scratch, T* c, c
   if constexpr (product_scratch(P.rows, P.columns, P.depth) == 0) {
     matmul<P>(c, a, b, bias);
   } else {
-    constexpr Product p = P;
     constexpr std::size_t size = P.rows * P.columns;
     // A dot product spreads its terms over the lanes.
     constexpr std::size_t block =
@@ -98,7 +97,8 @@ CONSTGRAD_INLINE constexpr void deep_matmul([[maybe_unused]] T* scratch, T* c, c
     fill<size>(total, T{0});
     T* const sums = Sum::start(total, total + size);
     for_each_block<P.depth, block>([&]<std::size_t Depth>(Constant<Depth>, std::size_t k) {
-      matmul<Product{P.rows, P.columns, Depth, P.a, P.b}>(scratch, a + (k * p.a.column), b + (k * p.b.row));
+      matmul<Product{P.rows, P.columns, Depth, P.a, P.b}>(scratch, a + (k * Constant<P.a.column>::value),
+                                                          b + (k * Constant<P.b.row>::value));
       copy<T, Block{1, size}, Write::add>(sums, scratch);
       Sum::added(total, sums, (k / block) + 1);
     });
