@@ -48,6 +48,7 @@ void check_layouts() {
 
 TEMPLATE_TEST_CASE("matrix products are right at sizes around the vector width", "", float, double) {
   check_layouts<TestType, 1, 1, 1>();
+  check_layouts<TestType, 2, 2, 3>();  // With AVX-512, this has shuffles that g++ 12 gets wrong in double.
   check_layouts<TestType, 4, 4, 3>();
   check_layouts<TestType, 5, 3, 2>();
   check_layouts<TestType, 3, 1, 4>();

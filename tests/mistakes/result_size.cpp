@@ -5,7 +5,7 @@ namespace result_size {
 
 namespace cg = constgrad;
 
-using X = cg::Tensor<float, 300000>;
+using X = cg::Tensor<float, 500000>;
 constexpr auto f = [](auto x) { return x * 2; };
 
 void run(cg::InferenceWorkspace<decltype(f), X>& workspace, X& x) {

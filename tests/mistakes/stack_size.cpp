@@ -1,5 +1,5 @@
 // expect: too many bytes of stack
-// expect: limit<1048576>
+// expect: limit<1572864>
 // expect: Workspace<float,
 #include <constgrad/constgrad.hpp>
 

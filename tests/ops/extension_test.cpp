@@ -5,7 +5,7 @@
 
 namespace {
 
-struct Softsign {
+struct Softsign final {
   static constexpr std::string_view name = "softsign";
   static constexpr auto value(auto x) { return x / (1 + cg::abs(x)); }
   static constexpr auto slope(auto /*x*/, auto y) { return cg::square(1 - cg::abs(y)); }
@@ -18,7 +18,7 @@ struct WrongSquare {
 };
 
 /// y[i] = x[i + 1] - x[i]
-struct Difference {
+struct Difference final {
   static constexpr std::string_view name = "difference";
   template <std::size_t Length>
   static constexpr cg::Shape<Length - 1> shape(cg::Shape<Length> /*x*/) {

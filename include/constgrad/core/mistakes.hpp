@@ -20,6 +20,12 @@ struct Invalid {
   constexpr operator Anything() const {
     return Anything{};
   }
+  template <class Anything>
+    requires(!requires { Anything::is_traced; })
+  constexpr bool operator==(const Anything& /*other*/) const {
+    return false;
+  }
+
   constexpr Invalid operator[](std::size_t /*index*/) const { return {}; }
   constexpr Invalid operator()(const auto&... /*anything*/) const { return {}; }
 };

@@ -5,7 +5,7 @@
 
 #include "constgrad/core/target.hpp"
 
-// Each default is at most half of an ordinary thread's stack, and leaves the rest to the kernels and the caller.
+// Each default leaves at least a quarter of an ordinary thread's stack to the kernels and the caller.
 #if defined(CONSTGRAD_MAX_STACK_BYTES)
 // The caller has chosen.
 #elif defined(__wasm__)
@@ -15,7 +15,7 @@
 #elif defined(_WIN32) || defined(__ANDROID__)
 #define CONSTGRAD_MAX_STACK_BYTES (448 << 10)  // Of 1 MiB.
 #elif defined(__GLIBC__)
-#define CONSTGRAD_MAX_STACK_BYTES (1 << 20)  // Of 8 MiB, or of 2 MiB when the main stack is unlimited.
+#define CONSTGRAD_MAX_STACK_BYTES (1536 << 10)  // Of 8 MiB, or of 2 MiB when the main stack is unlimited.
 #else
 #define CONSTGRAD_MAX_STACK_BYTES (32 << 10)  // Of musl's 128 KiB. Without an operating system, set it.
 #endif

@@ -123,7 +123,6 @@ concept HasWritableParts = requires(X&& x) { static_cast<X&&>(x).as_origin(0, nu
 /// The part of `x` that `take(x)` gives, whose elements lie at `Where` from `first` on. If `x` is writable, so is it.
 template <Placement Where, class X, class Take>
 constexpr decltype(auto) part_of(X&& x, [[maybe_unused]] std::size_t first, Take take) {
-  using Whole = std::remove_cvref_t<X>;
   using Part = decltype(take(std::as_const(x)));
   if constexpr (Traced<Part>) {
     const auto source = [&] {
@@ -136,7 +135,7 @@ constexpr decltype(auto) part_of(X&& x, [[maybe_unused]] std::size_t first, Take
     };
     if constexpr (HasWritableParts<X>) {
       const Origin origin = static_cast<X&&>(x).as_origin(
-          first, &detail::overwritten<typename Part::value_type, Whole::size(), Part::size(), Where>);
+          first, &detail::overwritten<typename Part::value_type, ShapeOf<X>::size, Part::size(), Where>);
       return std::add_const_t<Part>(source(), origin);
     } else {
       return Part(source());

@@ -151,7 +151,7 @@ struct Trace {
   using Shapes = typename Results<Result>::Shapes;
   static constexpr bool returns_tuple = !Operand<Result>;
   static constexpr TapeSize size = Size;
-  static constexpr bool is_model[]{Model<X>..., false};
+  static constexpr bool is_model[sizeof...(X) + 1]{Model<X>..., false};
   // Two constants, because compilers limit the work in each.
   static constexpr Recording<Size> recorded = record<Size, T, F, X...>();
   static constexpr Recording<Size> tape = detail::merge_equal_steps(recorded);

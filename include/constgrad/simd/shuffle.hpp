@@ -1,6 +1,7 @@
 // Moving numbers between lanes.
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <utility>
 
@@ -8,6 +9,14 @@
 #include "constgrad/simd/pack.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE::simd {
+
+/// g++ 12 takes some shuffles of eight doubles for ones that stay within pairs of lanes, and picks wrong lanes: those
+/// in which lanes 0 and 1 come from the first pair, and lane 2 or 3 from the upper half.
+template <class T, std::size_t Width, std::size_t... Source>
+constexpr bool confuses_gcc() {
+  constexpr std::size_t from[]{Source % Width..., 0, 0, 0};
+  return sizeof(T) == 8 && Width == 8 && from[0] < 2 && from[1] < 2 && (from[2] >= 4 || from[3] >= 4);
+}
 
 /// Lane `i` of the result is lane `Source[i]` of `a` and `b` laid end to end.
 template <class T, std::size_t Width, std::size_t... Source>
@@ -17,6 +26,10 @@ CONSTGRAD_INLINE Pack<T, sizeof...(Source)> shuffle(Pack<T, Width> a, Pack<T, Wi
     // g++ goes through memory to widen a register more than twofold.
     const auto joined = shuffle(a, b, std::make_index_sequence<2 * Width>{});
     return shuffle(joined, joined, sources);
+  } else if constexpr (confuses_gcc<T, Width, Source...>()) {
+    using Words = typename detail::VectorRegister<Word<T>, Width>::type;
+    return std::bit_cast<Pack<T, sizeof...(Source)>>(
+        CONSTGRAD_SHUFFLE(std::bit_cast<Words>(a), std::bit_cast<Words>(b), Source...));
   } else {
     using Numbers = typename Pack<T, sizeof...(Source)>::Numbers;
     return Numbers(CONSTGRAD_SHUFFLE(a.raw.data, b.raw.data, Source...));
