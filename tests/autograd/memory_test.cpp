@@ -1,3 +1,4 @@
+#include <constgrad/int8/quantize.hpp>
 #include <constgrad/parallel/threads.hpp>
 #include <constgrad/train/fit.hpp>
 #include <constgrad/train/predict.hpp>
@@ -70,6 +71,17 @@ TEST_CASE("predict, fit, a team and measure run on a short stack at any size") {
   CHECK(gap(y, again) < 1e-5);
   CHECK(small.bias(0) > 0);
   CHECK(wide->mean(39'999) == 1);
+}
+
+TEST_CASE("a wide int8 network predicts on a short stack") {
+  using Net = cg::MLP<2, 16'384, 2>;
+  const auto net = std::make_unique<Net>();
+  cg::initialize(*net, 1);
+  const std::vector<float> x{1, 0, 0.5, -1};
+  const auto quantized = std::make_unique<cg::Quantized<Net>>(cg::quantize(*net, x));
+  std::vector<float> y;
+  run_on_stack(std::size_t{64} * 1024, [&] { y = cg::predict(*quantized, cg::rows<2>(x)); });
+  CHECK(gap(y, cg::predict(*net, cg::rows<2>(x))) < 0.02);
 }
 
 TEST_CASE("long attention, a wide scan and a large vocabulary keep their memory off the stack") {

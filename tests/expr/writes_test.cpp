@@ -77,6 +77,8 @@ TEST_CASE("views and a parameter's tensor() are written through") {
   cg::view<3>(&memory[1]).assign(head);
   CHECK(memory == cg::Tensor<float, 4>{6, 6, 7, 8});
 
+  STATIC_REQUIRE(!std::is_constructible_v<cg::TensorView<const float, 2>, decltype(cg::slice<0, 0, 2>(memory))>);
+
   cg::Linear<3, 16> layer;
   layer.bias.tensor()(2) = 5;
   cg::item<0, 1>(layer.bias.storage()) = 4;

@@ -1,5 +1,5 @@
 // expect: a size is zero
-// expect: 0, 3>
+// expect: Layer<3, 0
 #include <constgrad/constgrad.hpp>
 
 namespace zero_width {

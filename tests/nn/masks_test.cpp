@@ -139,3 +139,26 @@ TEST_CASE("a loss with a weight of zero adds nothing, even if its target is NaN"
   };  // NOLINT(misc-redundant-expression)
   CHECK(cg::item<0, 2>(std::get<1>(cg::value_and_grad(chosen, x, with_last_nan(y)))) == cg::Tensor<double, 4>{});
 }
+
+TEST_CASE("each scan draws its own dropout mask") {
+  constexpr auto twice = [](auto x, auto key) {
+    constexpr auto body = [](auto state, auto inner_key) { return cg::dropout(state, 0.5, inner_key); };
+    return cg::mean(cg::scan<1>(body, cg::scan<1>(body, x, key), key));
+  };
+  cg::Tensor<float, 4000> x;
+  x.fill(1);
+  cg::Random random{1};
+  const auto [kept, gradient] = cg::value_and_grad(twice, x, cg::dropout_key(random));
+  CHECK(gap(kept, 1) < 0.1);  // Equal masks would give 2.
+  CHECK(gap(cg::sum(gradient), kept) < 1e-5);
+  CHECK(cg::evaluate(twice, x, cg::DropoutKey{}) == 1);
+}
+
+TEST_CASE("cross-entropy's scores get no gradient from a row of weight zero") {
+  constexpr auto f = [](auto scores, auto labels, auto weights) {
+    return cg::weighted_mean(cg::cross_entropy<cg::Reduce::none>(scores, labels), weights);
+  };
+  const auto [loss, gradient] = cg::value_and_grad(f, with_last_nan({}), cg::Tensor<int, 3>{}, !last_hidden);
+  CHECK(gap(loss, std::log(4)) < 1e-14);
+  CHECK(cg::item<0, 2>(gradient) == cg::Tensor<double, 4>{});
+}

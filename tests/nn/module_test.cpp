@@ -173,11 +173,14 @@ namespace {
 
 struct Gained : cg::Module<Gained> {
   BOOST_HANA_DEFINE_STRUCT(Gained, (cg::Parameter<float, 2, 2>, weight), (cg::Parameter<float, 2>, gain),
-                           (cg::Parameter<float, 2>, bias), (cg::Parameter<float, 2, 2>, mixing));
+                           (cg::Parameter<float, 2>, bias), (cg::Parameter<float, 2, 2>, mixing),
+                           (cg::Parameter<float, 2, 2>, opposite), (cg::Parameter<float, 64>, scaled));
   constexpr void reset_parameters(auto& initializer) {
     initializer.fill(gain, 1);
     initializer.fill(bias, 0);
     mixing(0, 0) = mixing(1, 1) = 1;
+    opposite = -weight.tensor();
+    scaled.tensor() *= 0.5F;
   }
 };
 
@@ -189,6 +192,8 @@ TEST_CASE("parameters that reset_parameters leaves out are drawn") {
   constexpr auto own = initialized<Gained>();
   CHECK(numbers_of(own) == numbers_of(initialized<Gained>()));
   CHECK(own.weight.tensor() == initialized<cg::LinearNoBias<2, 2>>().weight.tensor());
+  CHECK(own.opposite.tensor() == -own.weight.tensor());
+  CHECK(gap(cg::max(own.scaled.tensor()), 0.0625) < 0.01);
   CHECK(own.gain.tensor() == cg::Tensor<float, 2>{1, 1});
   CHECK(own.bias.tensor() == cg::Tensor<float, 2>{});
   CHECK(own.mixing.tensor() == cg::Tensor<float, 2, 2>{{1, 0}, {0, 1}});

@@ -130,6 +130,18 @@ TEST_CASE("a resumed run takes the optimizer's options from the caller") {
   check_mentions(Program{folder / "run"}.refusal(4), {"another learning rate", "no epoch left"});
 }
 
+TEST_CASE("a finished run is not passed off as one with another schedule") {
+  const ScratchFolder folder;
+  const auto decaying = [&](double factor) {
+    Program program{folder / "run"};
+    program.options.schedule = cg::schedule::Step{.every = 1, .factor = factor};
+    return program;
+  };
+  decaying(0.9).fit(2);
+  CHECK(decaying(0.9).fit(2).resumed_epochs == 2);
+  check_mentions(decaying(0.8).refusal(2), {"schedule", "no epoch left"});
+}
+
 TEST_CASE("repeated calls go on with new orders and masks, as one long call does") {
   for (const bool shuffle : {true, false}) {
     for (const bool drop_last : {true, false}) {

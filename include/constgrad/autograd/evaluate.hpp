@@ -143,6 +143,8 @@ CONSTGRAD_INLINE constexpr void evaluate_into([[maybe_unused]] W& workspace, Lis
   if constexpr (!std::is_same_v<List<ShapeOf<Results>...>, List<Shapes...>>) {
     mistake::Assignment<typename ShapeOf<Results>::template as<expected>...,
                         typename Shapes::template as<given>...>::report();
+  } else if constexpr ((std::is_integral_v<NumberIn<Results>> || ...)) {
+    mistake::IntegerResult<expected_type<T>, given_type<Results>...>::report();
   } else if constexpr (!(std::is_same_v<NumberIn<std::remove_const_t<Results>>, T> && ...)) {
     mistake::MixedPrecision<expected_type<T>, given_type<Results>...>::report();
   } else if constexpr (!(Destination<Results, T> && ...)) {

@@ -25,7 +25,7 @@ struct GuardedSlope {
   static constexpr std::string_view name = "guarded_slope";
   static constexpr OpTraits traits{
       .cheap = true, .reads_operands = false, .reads_result = false, .fixed_operands = 1, .chooses = true};
-  static constexpr auto value(auto seed, auto x) { return select(seed == 0 && is_nan(x - hidden(x)), 0, x); }
+  static constexpr auto value(auto seed, auto x) { return constgrad::select(seed == 0 && is_nan(x - hidden(x)), 0, x); }
   static constexpr auto slope(Wrt<1>, auto /*seed*/, auto /*x*/, auto /*y*/) { return 1; }
 };
 

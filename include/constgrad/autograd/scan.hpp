@@ -12,6 +12,7 @@
 #include "constgrad/autograd/replay.hpp"
 #include "constgrad/autograd/subprogram.hpp"
 #include "constgrad/kernels/copy.hpp"
+#include "constgrad/ops/dropout.hpp"
 #include "constgrad/ops/slice.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE {
@@ -156,7 +157,17 @@ struct ScanOf {
   static constexpr auto record(const auto& call, const auto& inputs, List<State, Row, Others...> /*leaves*/,
                                std::index_sequence<K...> /*others*/) {
     return constgrad::apply<op::Scan<Trace>>(value_on<State>(call.tape, call.sources[0]), inputs,
-                                             value_at<Others>(call.sources[2 + K])...);
+                                             operand<Others>(call.tape, call.sources[2 + K])...);
+  }
+
+  /// The body numbers its uses of a key from zero, as every other body does. So each scan gets a key of its own.
+  template <class L>
+  static constexpr auto operand([[maybe_unused]] Tape* tape, Source source) {
+    if constexpr (is_key<Expr<L>>) {
+      return constgrad::apply<op::DerivedKey>(detail::value_on<L>(tape, source), tape->size.steps);
+    } else {
+      return detail::value_at<L>(source);
+    }
   }
 };
 

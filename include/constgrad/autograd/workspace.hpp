@@ -42,8 +42,8 @@ constexpr auto require_room() {
   if constexpr (!std::is_same_v<typename W::value_type, T>) {
     return require<false, mistake::MixedPrecision<expected_type<T>, given_type<W>>>();
   } else {
-    return require<(W::size >= Size),
-                   mistake::WorkspaceBytes<expected<Size * sizeof(T)>, given<W::size * sizeof(T)>>>();
+    return require<(W::size >= Size), mistake::WorkspaceBytes<expected<Size * sizeof(T)>, given<W::size * sizeof(T)>,
+                                                              declare<Workspace<T, Size>>>>();
   }
 }
 

@@ -209,6 +209,15 @@ struct IntegerArithmetic : Mistake {
   }
 };
 template <class... Facts>
+struct IntegerResult : Mistake {
+  static constexpr auto report() {
+    static_assert(
+        fits<Facts...>,
+        "constgrad: a traced function's results are real numbers. Write them to tensors of the expected type.");
+  }
+};
+
+template <class... Facts>
 struct Captures : Mistake {
   static constexpr auto report() {
     static_assert(fits<Facts...>,
@@ -559,9 +568,18 @@ struct EagerBytes : Mistake {
   }
 };
 template <class... Facts>
+struct Int8Bytes : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>,
+                  "constgrad: this int8 network needs too many bytes of stack. Call cg::predict, or raise "
+                  "CONSTGRAD_MAX_STACK_BYTES.");
+  }
+};
+
+template <class... Facts>
 struct WorkspaceBytes : Mistake {
   static constexpr auto report() {
-    static_assert(fits<Facts...>, "constgrad: the workspace is too small. Declare it with the types of this call.");
+    static_assert(fits<Facts...>, "constgrad: the workspace is too small. Declare it with the type shown.");
   }
 };
 

@@ -94,6 +94,11 @@ class TensorView {
     requires Data<std::remove_const_t<X>> && std::same_as<typename X::Shape, Shape> &&
              std::convertible_to<decltype(std::declval<X&>().data()), T*>
   constexpr TensorView(X& tensor) : data_(tensor.data()) {}
+  /// A part is a temporary copy, which the view would outlive.
+  template <std::derived_from<Tensor<value_type, Sizes...>> X>
+    requires std::is_const_v<T>
+  TensorView(const X&& temporary) = delete;
+
   constexpr TensorView(const TensorView&) = default;
 
   /// Copies the elements of a tensor, or of a view that may overlap this one.

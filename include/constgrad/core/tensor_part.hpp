@@ -65,6 +65,10 @@ class TensorPart : public Tensor<T, Sizes...> {
   using Copy::operator[];
   using Copy::operator();
   constexpr TensorPart& operator=(const TensorPart&) & = default;
+  constexpr const Copy& operator=(const Copy& tensor) const& {
+    mistake::LostWrite<given_type<Copy>>::report();
+    return tensor;
+  }
   constexpr const T& operator[](std::size_t position) && { return this->data()[position]; }
   constexpr const T& operator()(std::integral auto... indices) && { return Copy::operator()(indices...); }
 

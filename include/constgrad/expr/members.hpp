@@ -149,7 +149,12 @@ constexpr auto forward_pointer() {
   }
 }
 
-/// A call goes to the `forward` of `ModuleType`. So a class derived from that must not have one of its own.
+template <class X>
+concept InheritsCall =
+    std::same_as<decltype(&X::template operator()<Invalid>), decltype(&X::ModuleType::template operator()<Invalid>)>;
+
+/// A call goes to the `forward` of `ModuleType`. So a class derived from that must have no `forward` or call operator
+/// of its own.
 template <class X, class... Arguments>
 constexpr bool calls_own_forward() {
   if constexpr (!DerivesFromModule<X> || sizeof...(Arguments) > 4) {
@@ -159,7 +164,7 @@ constexpr bool calls_own_forward() {
   } else if constexpr (is_frozen<X>) {
     return detail::calls_own_forward<typename X::Thawed>();
   } else {
-    return std::is_base_of_v<typename X::ModuleType, X> &&
+    return std::is_base_of_v<typename X::ModuleType, X> && InheritsCall<X> &&
            std::is_same_v<decltype(detail::forward_pointer<X, Arguments...>()),
                           decltype(detail::forward_pointer<typename X::ModuleType, Arguments...>())> &&
            detail::calls_own_forward<X, Invalid, Arguments...>();
@@ -192,10 +197,10 @@ constexpr auto survey() {
     return std::type_identity<std::conditional_t<X::size() == 0, Invalid, typename X::value_type>>{};
   } else if constexpr (!(Listed<X> || DerivesFromModule<X> || is_array<X> || std::is_empty_v<X>)) {
     return std::type_identity<decltype(reject<mistake::RunTimeMember<in_module<Owner>, given_type<X>>>())>{};
-  } else if constexpr (!std::is_empty_v<X> && !lists_all_members<X, detail::length(member_types<X>())>()) {
-    return std::type_identity<decltype(reject<mistake::UnlistedMember<in_module<X>>>())>{};
   } else if constexpr (!detail::calls_own_forward<X>()) {
     return std::type_identity<decltype(constgrad::reject<mistake::DerivedForward<in_module<X>>>())>{};
+  } else if constexpr (!std::is_empty_v<X> && !lists_all_members<X, detail::length(member_types<X>())>()) {
+    return std::type_identity<decltype(reject<mistake::UnlistedMember<in_module<X>>>())>{};
   } else {
     return detail::survey_members<X, void>(member_types<X>());
   }

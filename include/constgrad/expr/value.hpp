@@ -92,6 +92,10 @@ class Expr {
     link_.origin.assign(other.cut());
     return other;
   }
+  constexpr const Expr& operator=(const Expr& /*other*/) const& {
+    constgrad::reject<mistake::LostWrite<given_type<Expr>>, Expr>();
+    return *this;
+  }
   template <class Other>
   constexpr Expr& operator=(const Other& /*other*/) && {
     constgrad::reject<mistake::LostWrite<given_type<Other>>, Other>();

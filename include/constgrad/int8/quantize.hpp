@@ -8,6 +8,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 
 #include "constgrad/int8/quantized.hpp"
@@ -21,13 +22,13 @@ struct SeenRange {
   float low = 0;
   float high = 0;
 
-  template <Data X>
-  X include(const X& x) {
-    if (!kernels::all_finite(x.data(), x.size()))
+  void include(std::span<const float> numbers) {
+    if (!kernels::all_finite(numbers.data(), numbers.size()))
       reject_input("constgrad: quantize met a sample, weight or activation that is not finite");
-    low = std::min(low, -constgrad::max(-x));
-    high = std::max(high, constgrad::max(x));
-    return x;
+    for (const float number : numbers) {
+      low = std::min(low, number);
+      high = std::max(high, number);
+    }
   }
 
   /// Spreads the range over 0 to `highest`.
@@ -36,6 +37,14 @@ struct SeenRange {
     return {scale, static_cast<std::int32_t>(std::lround(-low / scale))};
   }
 };
+
+/// `f(x...)`, a vector of floats, on the heap because a layer may be wider than the stack allows.
+template <class F, class... X>
+auto evaluated(F f, const X&... x) {
+  auto y = std::make_unique<Tensor<float, TraceOf<F, X...>::Shape::size>>();
+  constgrad::evaluate(*std::make_unique<WorkspaceFor<TraceOf<F, X...>>>(), *y, f, x...);
+  return y;
+}
 
 template <class Net, std::size_t Position>
 struct Calibration {
@@ -48,9 +57,13 @@ struct Calibration {
     constexpr auto affine = [](const auto& dense, auto input) {
       return constgrad::linear(input, dense.weight, dense.bias);
     };
-    const auto y = constgrad::evaluate(affine, net.template layer<Position>(), x);
-    sums.include(y);
-    if constexpr (!At::is_last) rest.observe(net, activations.include(typename At::Activations{}(y)));
+    const auto y = detail::evaluated(affine, net.template layer<Position>(), x);
+    sums.include(*y);
+    if constexpr (!At::is_last) {
+      const auto activated = detail::evaluated(Forward{}, typename At::Activations{}, *y);
+      activations.include(*activated);
+      rest.observe(net, *activated);
+    }
   }
 
   /// Returns the scale of the last stage's results.
@@ -110,8 +123,11 @@ auto quantize([[maybe_unused]] const Net& net, [[maybe_unused]] std::span<const 
     if constexpr (detail::first_stage<Net> == 1) result.standardize = net.template layer<0>();
     detail::SeenRange range;
     detail::Calibration<Net, detail::first_stage<Net>> calibration;
-    for (std::size_t i = 0; i < samples.size(); i += inputs)
-      calibration.observe(net, range.include(result.standardize(constgrad::view<inputs>(&samples[i]))));
+    for (std::size_t i = 0; i < samples.size(); i += inputs) {
+      const auto x = detail::evaluated(Forward{}, result.standardize, constgrad::view<inputs>(&samples[i]));
+      range.include(*x);
+      calibration.observe(net, *x);
+    }
     result.input = range.over(255);
     result.output = calibration.convert(net, result.input, result.stages);
     return result;

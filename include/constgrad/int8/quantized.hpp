@@ -3,6 +3,7 @@
 
 #include "constgrad/core/hide_macros.hpp"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstddef>
@@ -46,18 +47,26 @@ struct IntegerStages {
   std::array<std::uint16_t, has_table ? 257 : 0> table{};
   std::conditional_t<At::is_last, std::array<char, 0>, IntegerStages<Net, At::next>> rest{};
 
-  CONSTGRAD_INLINE constexpr auto operator()(const std::uint8_t* x) const {
-    Tensor<std::int32_t, At::outputs> y{Uninitialized{}};
-    kernels::integer_product<At::outputs, At::inputs>(y.data(), weights.data(), x, bias.data());
+  /// The most outputs of this stage or a later one.
+  static constexpr std::size_t widest() {
+    if constexpr (At::is_last) {
+      return At::outputs;
+    } else {
+      return std::max(At::outputs, decltype(rest)::widest());
+    }
+  }
+
+  /// Leaves the last stage's results in `y`. That and `activations` have `widest()` elements, and `x` may be
+  /// `activations`.
+  CONSTGRAD_INLINE constexpr void operator()(std::int32_t* y, [[maybe_unused]] std::uint8_t* activations,
+                                             const std::uint8_t* x) const {
+    kernels::integer_product<At::outputs, At::inputs>(y, weights.data(), x, bias.data());
     for (std::size_t i = 0; i < At::outputs; ++i)
       y[i] = kernels::rescaled(y[i], multipliers[i], shifts[i], zero, At::is_last ? -highest : 0, highest);
-    if constexpr (At::is_last) {
-      return y;
-    } else {
-      Tensor<std::uint8_t, At::outputs> activations{Uninitialized{}};
+    if constexpr (!At::is_last) {
       for (std::size_t i = 0; i < At::outputs; ++i)
         activations[i] = static_cast<std::uint8_t>(has_table ? looked_up(y[i]) : y[i]);
-      return rest(activations.data());
+      rest(y, activations, activations);
     }
   }
 
@@ -88,6 +97,18 @@ constexpr auto last_stage() {
   }
 }
 
+/// Real inputs as steps of the integer scale, ready to be truncated.
+struct ToSteps {
+  constexpr auto operator()(const auto& standardize, auto x, auto per_step, auto zero) const {
+    return constgrad::clamp((standardize(x) * per_step) + zero, 0, 255) + 0.5;
+  }
+};
+
+template <class Activations>
+struct FromSums {
+  constexpr auto operator()(auto sums, auto scale) const { return Activations{}(sums * scale); }
+};
+
 }  // namespace detail
 
 /// What `quantize` makes of a `Net`.
@@ -96,12 +117,19 @@ struct Quantized {
  private:
   static constexpr std::size_t first = detail::first_stage<Net>;
   using Last = decltype(detail::last_stage<Net, first>());
+  using Standardizer = std::conditional_t<first == 1, typename Net::template LayerAt<0>, Identity>;
+  static constexpr std::size_t widest = detail::IntegerStages<Net, first>::widest();
+
+  template <class X = Tensor<float, detail::Stage<Net, first>::inputs>>
+  using Steps = detail::TraceOf<detail::ToSteps, Standardizer, X, float, float>;
+  using Results =
+      detail::TraceOf<detail::FromSums<typename Last::Activations>, Tensor<std::int32_t, Last::outputs>, float>;
 
  public:
   static constexpr std::size_t inputs = detail::Stage<Net, first>::inputs;
   static constexpr std::size_t outputs = Last::outputs;
 
-  std::conditional_t<first == 1, typename Net::template LayerAt<0>, Identity> standardize;
+  Standardizer standardize;
   IntegerScale input;   // After any `Standardize`.
   IntegerScale output;  // Of the last layer, before its activation. Its zero is 0.
   detail::IntegerStages<Net, first> stages;
@@ -109,27 +137,49 @@ struct Quantized {
   /// The dense layers, in integer arithmetic alone.
   [[nodiscard]] CONSTGRAD_FLATTEN constexpr Tensor<std::int32_t, outputs> integers(
       TensorView<const std::uint8_t, inputs> x) const {
-    return stages(x.data());
+    std::int32_t sums[widest];
+    std::uint8_t activations[widest];
+    stages(sums, activations, x.data());
+    return constgrad::view<outputs>(+sums);
   }
 
   /// [inputs] -> [outputs], like the `Net`. Inputs beyond the calibrated range saturate, and a NaN makes all outputs
   /// NaN.
   template <Data X>
   CONSTGRAD_FLATTEN constexpr auto operator()([[maybe_unused]] const X& x) const {
+    constexpr std::size_t bytes = sizeof(Scratch) + (outputs * sizeof(float));
     if constexpr (!std::is_same_v<ShapeOf<X>, Shape<inputs>>) {
-      return reject<mistake::InputWidth<expected<inputs>, typename X::Shape::template as<given>>>();
+      return constgrad::reject<mistake::InputWidth<expected<inputs>, typename X::Shape::template as<given>>>();
+    } else if constexpr (!detail::Valid<Steps<X>>) {
+      return Invalid{};
+    } else if constexpr (bytes > max_stack_bytes) {
+      return constgrad::reject<mistake::Int8Bytes<limit<max_stack_bytes>, given<bytes>>>();
     } else {
-      constexpr auto to_steps = [](const auto& prepare, auto real, auto per_step, auto zero) {
-        return constgrad::clamp((prepare(real) * per_step) + zero, 0, 255) + 0.5;
-      };
-      const Tensor<float, inputs> steps =
-          constgrad::evaluate(to_steps, standardize, x, 1 / input.scale, static_cast<float>(input.zero));
-      Tensor<float, outputs> y;
-      if (!simd::is_finite(constgrad::sum(steps))) return y.fill(simd::not_a_number<float>()), y;
-      const Tensor<std::uint8_t, inputs> rounded(steps);
-      y = Tensor<float, outputs>(integers(rounded)) * output.scale;
-      return Tensor<float, outputs>(typename Last::Activations{}(y));
+      Scratch scratch;
+      return detail::computed_by<float, Shape<outputs>>([&](float* y) { run(scratch, y, x); });
     }
+  }
+
+  // The rest is for `predict`.
+
+  /// The memory of one call.
+  struct Scratch {
+    Workspace<float, std::max(detail::WorkspaceFor<Steps<>>::size, detail::WorkspaceFor<Results>::size)> workspace;
+    float steps[inputs];
+    std::int32_t sums[widest];
+    std::uint8_t activations[std::max(inputs, widest)];
+  };
+
+  template <class X>
+  CONSTGRAD_FLATTEN constexpr void run(Scratch& scratch, float* y, const X& x) const {
+    detail::run_forward<Steps<X>>(scratch.workspace.data(), std::array{+scratch.steps}, standardize, x, 1 / input.scale,
+                                  static_cast<float>(input.zero));
+    if (!simd::is_finite(kernels::sum<inputs>(scratch.steps)))
+      return kernels::fill<outputs>(y, simd::not_a_number<float>());
+    for (std::size_t i = 0; i < inputs; ++i) scratch.activations[i] = static_cast<std::uint8_t>(scratch.steps[i]);
+    stages(scratch.sums, scratch.activations, scratch.activations);
+    detail::run_forward<Results>(scratch.workspace.data(), std::array{y}, constgrad::view<outputs>(+scratch.sums),
+                                 output.scale);
   }
 };
 

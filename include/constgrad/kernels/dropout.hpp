@@ -12,6 +12,13 @@
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE::kernels {
 
+/// Random bits for one use of a key, or zero for a key of two zeros.
+template <class Key, class T>
+CONSTGRAD_INLINE constexpr std::uint64_t mixed_key(const Key* key, T stream) {
+  const std::uint64_t bits = (static_cast<std::uint64_t>(key[1]) << 32U) | static_cast<std::uint32_t>(key[0]);
+  return bits == 0 ? 0 : Random{bits ^ Random{static_cast<std::uint32_t>(stream)}.next()}.next();
+}
+
 template <class T>
 class DropoutMask {
   using Word = simd::Word<T>;
@@ -20,11 +27,10 @@ class DropoutMask {
   /// A key of two zeros drops nothing.
   template <class Key>
   CONSTGRAD_INLINE constexpr DropoutMask(const Key* key, T probability, T stream) {
-    const std::uint64_t bits = (static_cast<std::uint64_t>(key[1]) << 32U) | static_cast<std::uint32_t>(key[0]);
-    const std::uint64_t mixed = Random{bits ^ Random{static_cast<std::uint32_t>(stream)}.next()}.next();
+    const std::uint64_t mixed = kernels::mixed_key(key, stream);
     offset_ = static_cast<std::uint32_t>(mixed);
     salt_ = static_cast<std::uint32_t>(mixed >> 32U);
-    if (bits == 0) probability = 0;
+    if (mixed == 0) probability = 0;
     threshold_ = static_cast<T>(1 + static_cast<float>(probability));
     scale_ = probability < 1 ? 1 / (1 - probability) : 0;
   }

@@ -127,6 +127,10 @@ struct Initializer {
   Random random;
   Scheme scheme;
 
+  constexpr Initializer(Random start, Scheme chosen) : random(start), scheme(chosen) {}
+  Initializer(const Initializer&) = delete;  // A copy would repeat the numbers of the next layer.
+  Initializer& operator=(const Initializer&) = delete;
+
   /// Draws in row-major order, so the numbers do not depend on the layout.
   template <detail::ModelTensor P>
   constexpr void uniform(P& parameter, init::Range<typename P::value_type> range) {
@@ -175,20 +179,38 @@ struct Initializer {
     if constexpr (detail::ModelTensor<X>) {
       if constexpr (detail::IsParameter<X>) weight(x);
     } else if constexpr (requires { x.reset_parameters(*this); }) {
-      detail::for_each_member(x, [&]<class Member>(detail::Label /*label*/, [[maybe_unused]] Member& member) {
-        if constexpr (!detail::ModelTensor<Member>) visit(member);
-        if constexpr (detail::IsParameter<Member>) detail::mark_unset(member);
-      });
-      x.reset_parameters(*this);
-      detail::for_each_member(x, [&]<class Member>(detail::Label /*label*/, [[maybe_unused]] Member& member) {
-        if constexpr (detail::IsParameter<Member>) {
-          if (detail::is_unset(member)) weight(member);
-        }
-      });
+      const Random start = random;
+      bool left_out[(detail::length(detail::member_types<X>()) * detail::repeats<X>)+1]{};
+      if (reset(x, left_out)) {
+        random = start;
+        reset(x, left_out);
+      }
     } else {
       detail::require<!detail::NamesReset<X>, mistake::ResetSignature<in_module<X>>>();
       detail::for_each_member(x, [&](detail::Label /*label*/, auto& member) { visit(member); });
     }
+  }
+
+ private:
+  /// Initialises the submodules, draws the parameters that are `left_out`, and calls `reset_parameters`. Notes those
+  /// that it then has not set, and returns whether there are any.
+  template <class X>
+  constexpr bool reset(X& x, bool* left_out) {
+    bool* next = left_out;
+    detail::for_each_member(x, [&]<class Member>(detail::Label /*label*/, [[maybe_unused]] Member& member) {
+      if constexpr (!detail::ModelTensor<Member>) visit(member);
+      if constexpr (detail::IsParameter<Member>) *next++ ? weight(member) : detail::mark_unset(member);
+    });
+    x.reset_parameters(*this);
+    bool found = false;
+    next = left_out;
+    detail::for_each_member(x, [&]<class Member>(detail::Label /*label*/, [[maybe_unused]] Member& member) {
+      if constexpr (detail::IsParameter<Member>) {
+        *next = detail::is_unset(member);
+        found = *next++ || found;
+      }
+    });
+    return found;
   }
 };
 

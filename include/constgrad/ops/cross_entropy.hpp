@@ -86,7 +86,7 @@ struct CrossEntropy {
     constexpr std::size_t classes = Scores::Shape::extent(-1);
     for (std::size_t row = 0; row < Y::size(); ++row) {
       const std::size_t start = row * classes;
-      if (counted[row] == 0) {
+      if (counted[row] == 0 || dy[row] == 0) {
         if constexpr (Sink::mode == Write::store) kernels::fill<classes>(dx.data() + start, T{0});
         continue;
       }

@@ -53,6 +53,22 @@ struct Dropout {
   }
 };
 
+/// Another key for each stream. Its words have 24 bits, since a step's result is stored as real numbers. The key that
+/// drops nothing stays as it is.
+struct DerivedKey {
+  static constexpr std::string_view name = "derived_key";
+  static constexpr OpTraits traits{.differentiable = false, .accepts_integers = true, .takes_key = true};
+
+  static constexpr auto shape(auto key, Shape<> /*stream*/) { return key; }
+
+  template <class Y>
+  static constexpr void forward(Y y, auto key, auto stream) {
+    const std::uint64_t mixed = kernels::mixed_key(key.data(), stream[0]);
+    y[0] = static_cast<typename Y::value_type>(mixed % (1U << 24U));
+    y[1] = static_cast<typename Y::value_type>(mixed >> 40U);
+  }
+};
+
 }  // namespace op
 
 namespace detail {

@@ -87,11 +87,6 @@ struct Backend {
     if constexpr (sizeof(Numbers) == 16 && sizeof(T) == 8) return _mm_fmadd_pd(a, b, c);
     if constexpr (sizeof(Numbers) == 32 && sizeof(T) == 4) return _mm256_fmadd_ps(a, b, c);
     if constexpr (sizeof(Numbers) == 32 && sizeof(T) == 8) return _mm256_fmadd_pd(a, b, c);
-#elif defined(__FMA4__)
-    if constexpr (sizeof(Numbers) == 16 && sizeof(T) == 4) return _mm_macc_ps(a, b, c);
-    if constexpr (sizeof(Numbers) == 16 && sizeof(T) == 8) return _mm_macc_pd(a, b, c);
-    if constexpr (sizeof(Numbers) == 32 && sizeof(T) == 4) return _mm256_macc_ps(a, b, c);
-    if constexpr (sizeof(Numbers) == 32 && sizeof(T) == 8) return _mm256_macc_pd(a, b, c);
 #endif
 #if defined(__AVX512F__)
     if constexpr (sizeof(Numbers) == 64 && sizeof(T) == 4) return _mm512_fmadd_ps(a, b, c);

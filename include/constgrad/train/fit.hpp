@@ -152,7 +152,7 @@ class Fitter {
       if (!options_.checkpoint.empty() && (!saved || saved->goes_on())) AtomicFile{options_.checkpoint};
       if (!options_.history.empty()) AtomicFile{options_.history};
       if (!saved) return;
-      notes = saved->restore(model_, optimizer_, state_);
+      notes = saved->restore(model_, optimizer_, state_, options_.schedule);
       if (!options_.history.empty()) constgrad::write_atomically(options_.history, state_.history.csv());
     });
     return notes;

@@ -34,8 +34,17 @@ using ModuleOf = typename Described<M>::type;
 template <class M, class R>
 inline constexpr std::size_t outputs_per_row = OutputShape<ModuleOf<M>, typename R::template Batch<1>>::size;
 
-/// A larger workspace goes on the heap, so that `predict` runs on a thread with a small stack.
-inline constexpr std::size_t predict_stack_bytes = std::min<std::size_t>(max_stack_bytes, 32 << 10);
+/// Calls `body(memory)` with an object on the stack if it is small, and otherwise on the heap. So `predict` runs on a
+/// thread with a small stack.
+template <class Memory>
+void with_memory(auto body) {
+  if constexpr (sizeof(Memory) <= std::min<std::size_t>(max_stack_bytes, 32 << 10)) {
+    Memory memory;
+    body(memory);
+  } else {
+    body(*std::make_unique<Memory>());
+  }
+}
 
 /// Runs the model on `Count` rows at a time from `first` on, as far as whole groups go. Returns where it stopped.
 /// `lent` is the caller's workspace, or null.
@@ -46,20 +55,14 @@ std::size_t predict_groups(const M& model, const R& inputs, std::size_t first, s
   detail::require<Trace::Shape::size == Count * outputs_per_row<M, R>,
                   mistake::RowForRow<typename Trace::Shape::template as<given>>>();
 
-  constexpr bool on_stack = sizeof(Workspace) <= predict_stack_bytes;
-  std::conditional_t<on_stack, Workspace, std::unique_ptr<Workspace>> own;
-  T* workspace = lent;
-  if constexpr (on_stack) {
-    workspace = own.data();
-  } else if (lent == nullptr && first + Count <= end) {
-    own = std::make_unique<Workspace>();
-    workspace = own->data();
-  }
-  const auto run = [&](std::size_t row) CONSTGRAD_FLATTEN {
-    detail::run_forward<Trace>(workspace, std::array{outputs + (row * outputs_per_row<M, R>)},
-                               static_cast<const typename M::ModuleType&>(model), inputs.template at<Count>(row));
+  const auto run = [&](T* workspace) CONSTGRAD_FLATTEN {
+    for (; first + Count <= end; first += Count) {
+      detail::run_forward<Trace>(workspace, std::array{outputs + (first * outputs_per_row<M, R>)},
+                                 static_cast<const typename M::ModuleType&>(model), inputs.template at<Count>(first));
+    }
   };
-  for (; first + Count <= end; first += Count) run(first);
+  if (lent != nullptr) run(lent);
+  if (first + Count <= end) detail::with_memory<Workspace>([&](Workspace& own) { run(own.data()); });
   return first;
 }
 
@@ -79,9 +82,11 @@ void predict_range(const Quantized<Net>& net, const R& inputs, std::size_t first
                    float* /*lent*/) {
   constexpr std::size_t each = R::row_size / Quantized<Net>::inputs;
   const std::span<const float> numbers = inputs;
-  for (std::size_t i = first * each; i < end * each; ++i)
-    std::ranges::copy(net(constgrad::view<Quantized<Net>::inputs>(&numbers[i * Quantized<Net>::inputs])),
-                      outputs + (i * Quantized<Net>::outputs));
+  detail::with_memory<typename Quantized<Net>::Scratch>([&](auto& scratch) {
+    for (std::size_t i = first * each; i < end * each; ++i)
+      net.run(scratch, outputs + (i * Quantized<Net>::outputs),
+              constgrad::view<Quantized<Net>::inputs>(&numbers[i * Quantized<Net>::inputs]));
+  });
 }
 
 template <class M>

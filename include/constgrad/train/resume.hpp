@@ -1,9 +1,11 @@
 // Decides whether a checkpoint is of the run that `fit` is asked for, and goes on from it.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -50,15 +52,17 @@ class SavedRun {
 
   /// The optimizer keeps the options that the caller gave it. Returns what the user should know.
   template <class O>
-  std::vector<std::string> restore(M& model, O& optimizer, RunState<M>& run) const {
+  std::vector<std::string> restore(M& model, O& optimizer, RunState<M>& run,
+                                   const std::function<double(std::uint64_t)>& schedule) const {
     const std::uint64_t given_digest = detail::weights_digest(model);
     const typename O::Options options = optimizer.options;
     const typename O::Options saved = OptimizerState::options_in(file_.source, file_.header, optimizer);
     const bool other_options = safetensors::bytes_of(&options, 1) != safetensors::bytes_of(&saved, 1);
     // A program's later calls may be catching up with a checkpoint, with options that were meant for earlier epochs.
-    if (other_options && marks_ && !goes_on_ && asked_epochs_ >= epochs() && optimizer.steps() == 0) {
+    if (marks_ && !goes_on_ && asked_epochs_ >= epochs() && optimizer.steps() == 0 &&
+        (other_options || !ended_on(static_cast<double>(options.learning_rate), schedule))) {
       file_.refuse(
-          "this checkpoint is of another learning rate or other optimizer options, and has no epoch left to "
+          "this checkpoint is of another learning rate, schedule or other optimizer options, and has no epoch left to "
           "train with these");
     }
     // If the optimizer is just where a call left it, and there are epochs to go, the model is that call's too.
@@ -93,6 +97,17 @@ class SavedRun {
 
  private:
   [[nodiscard]] std::size_t epochs() const { return history_.epochs.size(); }
+
+  /// Whether the last step had the rate that this schedule gives it. If that step was skipped, it is not counted.
+  [[nodiscard]] bool ended_on(double base_rate, const std::function<double(std::uint64_t)>& schedule) const {
+    if (epochs() == 0) return true;
+    const double used = history_.epochs.back().learning_rate;
+    const auto had_rate_of = [&](std::uint64_t step) {
+      return std::abs((base_rate * (schedule ? schedule(step) : 1)) - used) <= 1e-5 * std::abs(base_rate);
+    };
+    const std::uint64_t steps = file_.count("steps");
+    return had_rate_of(steps - 1) || (history_.epochs.back().skipped_steps > 0 && had_rate_of(steps));
+  }
 
   CheckpointFile file_;
   std::size_t asked_epochs_;
