@@ -140,3 +140,16 @@ TEST_CASE("BERT learns to fill in masked tokens, and padding changes nothing") {
   CHECK(gap(cg::mean(cg::cast<float>(cg::equal(masked.targets, 4))), 0.3) < 0.015);
   CHECK(gap(cg::mean(cg::cast<float>(cg::equal(masked.inputs, 1))), 0.24) < 0.015);
 }
+
+TEST_CASE("top_k keeps exactly the best tokens and their ties, across blocks of a large vocabulary") {
+  auto scores = random_tensor<float, 700>(1, -3, -2);
+  scores[0] = -std::numeric_limits<float>::infinity();
+  scores[5] = -1;
+  scores[300] = scores[699] = -1.5F;
+  cg::Random random{1};
+  std::vector<int> counts(700);
+  for (int draw = 0; draw < 2000; ++draw) ++counts[static_cast<std::size_t>(cg::sample(scores, {.top_k = 2}, random))];
+  CHECK(counts[5] + counts[300] + counts[699] == 2000);
+  CHECK(gap(counts[5] / 2000.0, 1 / (1 + (2 * std::exp(-0.5)))) < 0.04);
+  CHECK(gap(counts[300] / 2000.0, counts[699] / 2000.0) < 0.05);
+}

@@ -50,14 +50,10 @@ class TensorPart : public Tensor<T, Sizes...> {
   constexpr TensorPart() = default;
   constexpr TensorPart(const TensorPart&) = default;
 
-  /// `whole` is the elements that `locator` counts in.
-  CONSTGRAD_INLINE constexpr TensorPart(const T* whole, detail::Locator<T> locator)
+  /// `read(elements)` copies the elements that `locator` finds.
+  CONSTGRAD_INLINE constexpr TensorPart(detail::Locator<T> locator, std::invocable<T*> auto read)
       : Copy(detail::Uninitialized{}), locator_(locator) {
-    const detail::Placement placement = locator.placement;
-    for (std::size_t i = 0; i < Copy::size(); i += placement.run) {
-      const T* const run = whole + locator.first + placement.at(i);
-      for (std::size_t j = 0; j < placement.run; ++j) this->data()[i + j] = run[j];
-    }
+    read(this->data());
   }
 
   using Copy::fill;

@@ -39,7 +39,9 @@ class Parameter {
   [[nodiscard]] static constexpr std::size_t size() { return Shape::size; }
   /// A copy of the elements. Writing to the call itself, as in `tensor()(0) = 1`, writes to the parameter.
   [[nodiscard]] constexpr Tensor<T, Sizes...> tensor() const& { return constgrad::view<Sizes...>(storage().data()); }
-  [[nodiscard]] constexpr const TensorPart<T, Sizes...> tensor() & { return {elements_, {elements_, {size()}}}; }
+  [[nodiscard]] constexpr const TensorPart<T, Sizes...> tensor() & {
+    return {{elements_, {size()}}, [this](T* copy) { constgrad::view<size()>(copy).assign(storage()); }};
+  }
   constexpr T& operator()(std::integral auto... indices) { return at(detail::flat_index(Shape{}, indices...)); }
   constexpr const T& operator()(std::integral auto... indices) const {
     return at(detail::flat_index(Shape{}, indices...));

@@ -11,6 +11,22 @@
 #include "constgrad/kernels/copy.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE {
+namespace detail {
+
+/// One block of a part, as a copy from the whole to the part.
+template <Placement Where>
+inline constexpr kernels::Block runs_of{Where.runs, Where.run, Where.run_stride};
+
+/// Calls `body(position in the whole, position in the part)` for each block of a part of `Count` elements.
+template <Placement Where, std::size_t Count>
+CONSTGRAD_INLINE constexpr void for_each_block_of(std::size_t first, auto body) {
+  constexpr std::size_t block = Where.runs * Where.run;
+  constexpr std::size_t stride = Where.block_stride;
+  kernels::repeat<Count / block>([&](std::size_t n) { body(first + (n * stride), n * block); });
+}
+
+}  // namespace detail
+
 namespace op {
 
 /// x[index]. The index is a literal operand, so a loop over it needs one kernel.
@@ -54,10 +70,17 @@ struct Overwrite {
   template <class Y, class Part>
   static constexpr void forward(Y y, auto whole, Part part, auto first) {
     using T = typename Y::value_type;
-    kernels::copy<T, kernels::Block{1, Y::size()}>(y.data(), whole.data());
-    for_each_block<Part>(first, [&](std::size_t in_whole, std::size_t in_part) {
-      kernels::copy<T, runs.reversed()>(&y[in_whole], &part[in_part]);
-    });
+    if constexpr (Y::size() <= 16) {
+      // One by one, so that a run of writes to a small tensor stays in registers.
+      CONSTGRAD_UNROLL
+      for (std::size_t i = 0; i < Y::size(); ++i) y[i] = static_cast<T>(whole[i]);
+    } else {
+      kernels::copy<T, kernels::Block{1, Y::size()}>(y.data(), whole.data());
+    }
+    detail::for_each_block_of<Where, Part::size()>(
+        static_cast<std::size_t>(first[0]), [&](std::size_t in_whole, std::size_t in_part) {
+          kernels::copy<T, detail::runs_of<Where>.reversed()>(&y[in_whole], &part[in_part]);
+        });
   }
 
   template <class Y, class Part, class WholeSink, class PartSink>
@@ -65,30 +88,21 @@ struct Overwrite {
                                  [[maybe_unused]] WholeSink dwhole, [[maybe_unused]] PartSink dpart, auto /*none*/) {
     using T = typename Y::value_type;
     if constexpr (WholeSink::wanted) {
+      constexpr std::size_t run = Where.run;
       std::size_t next = 0;
       const auto add_until = [&](std::size_t end) {
         for (; next < end; ++next) dwhole.add(next, dy[next]);
       };
-      for (std::size_t i = 0; i < Part::size(); i += runs.columns, next += runs.columns)
+      for (std::size_t i = 0; i < Part::size(); i += run, next += run)
         add_until(static_cast<std::size_t>(first[0]) + detail::Placement{Where}.at(i));
       add_until(Y::size());
     }
     if constexpr (PartSink::wanted) {
-      for_each_block<Part>(first, [&](std::size_t in_whole, std::size_t in_part) {
-        kernels::copy<T, runs, Write::add>(dpart.data() + in_part, &dy[in_whole]);
-      });
+      detail::for_each_block_of<Where, Part::size()>(
+          static_cast<std::size_t>(first[0]), [&](std::size_t in_whole, std::size_t in_part) {
+            kernels::copy<T, detail::runs_of<Where>, Write::add>(dpart.data() + in_part, &dy[in_whole]);
+          });
     }
-  }
-
- private:
-  static constexpr kernels::Block runs{Where.runs, Where.run, Where.run_stride};
-
-  template <class Part>
-  CONSTGRAD_INLINE static constexpr void for_each_block(auto first, auto body) {
-    constexpr std::size_t block = Where.runs * Where.run;
-    constexpr std::size_t stride = Where.block_stride;
-    kernels::repeat<Part::size() / block>(
-        [&](std::size_t n) { body(static_cast<std::size_t>(first[0]) + (n * stride), n * block); });
   }
 };
 
@@ -142,10 +156,15 @@ constexpr decltype(auto) part_of(X&& x, [[maybe_unused]] std::size_t first, Take
     }
   } else if constexpr (Data<Part> && HasWritableParts<X>) {
     using Writable = const typename Part::Shape::template of<TensorPart, typename Part::value_type>;
+    const auto read = [&](auto* copy) CONSTGRAD_FLATTEN {
+      detail::for_each_block_of<Where, Part::size()>(first, [&](std::size_t in_whole, std::size_t in_part) {
+        kernels::copy<typename Part::value_type, runs_of<Where>>(copy + in_part, x.data() + in_whole);
+      });
+    };
     if constexpr (requires { static_cast<X&&>(x).locator(); }) {
-      return Writable(x.data(), {nullptr, Where, first, static_cast<X&&>(x).locator()});
+      return Writable({nullptr, Where, first, static_cast<X&&>(x).locator()}, read);
     } else {
-      return Writable(x.data(), {x.data(), Where, first});
+      return Writable({x.data(), Where, first}, read);
     }
   } else if constexpr (std::is_arithmetic_v<Part> && HasWritableParts<X>) {
     return static_cast<X&&>(x)[first];

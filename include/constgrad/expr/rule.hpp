@@ -88,7 +88,7 @@ struct Rule<Node<Op, Children...>, std::index_sequence<Child...>> {
     constexpr std::size_t child = child_with<Target>;
     const Pack x[]{Rule<Children>::value(leaves + first<Child>)...};
     const auto slope = slope_of<Op, child>(y, x[Child]...);
-    if constexpr (Guarded && !std::is_arithmetic_v<decltype(slope)>) {
+    if constexpr (Guarded && !std::is_arithmetic_v<decltype(slope)> && !traits_of<Op>.chooses) {
       seed = select(seed == 0, 0, detail::chain(seed, slope));
     } else {
       seed = detail::chain(seed, slope);

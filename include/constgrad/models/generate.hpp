@@ -10,6 +10,7 @@
 #include <span>
 #include <utility>
 
+#include "constgrad/autograd/evaluate.hpp"
 #include "constgrad/core/input_error.hpp"
 #include "constgrad/core/random.hpp"
 #include "constgrad/ops/elementary.hpp"
@@ -33,9 +34,10 @@ struct SamplingOptions {
 
 namespace detail {
 
-/// The `k`-th largest score, found bit by bit, since sorting would need a copy of them all.
+/// A bound that only the `k` largest scores reach, and those tied with the last of them. It is found bit by bit, since
+/// sorting would need a copy of them all.
 template <class Scores, class T = typename Scores::value_type>
-T kth_largest(const Scores& scores, std::size_t k) {
+T top_bound(const Scores& scores, std::size_t k) {
   // Keys rise with the numbers that they stand for.
   using Key = simd::Word<T>;
   constexpr Key sign = simd::Pack<T, 1>::sign_bit;
@@ -46,9 +48,27 @@ T kth_largest(const Scores& scores, std::size_t k) {
     const T bound = number_of(found | bit);
     const T below = kernels::reduce<T, Scores::size()>(
         [&](auto lanes, std::size_t i) { return select(lanes.load(scores.data() + i) < bound, 1, 0); });
-    if (Scores::size() - static_cast<std::size_t>(below) >= k) found |= bit;
+    const std::size_t reaching = Scores::size() - static_cast<std::size_t>(below);
+    if (reaching == k) return bound;
+    if (reaching > k) found |= bit;
   }
   return number_of(found);
+}
+
+struct SamplingWeights {
+  constexpr auto operator()(auto scores, auto top, auto floor, auto temperature) const {
+    return constgrad::where(scores < floor, 0, constgrad::exp((scores - top) / temperature));
+  }
+};
+
+/// The position at which the running sum of the weights passes `left`, which loses the weights before it. If rounding
+/// leaves a remainder, it is the largest weight's.
+std::size_t drawn_from(const Data auto& weights, double& left) {
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    if (left < static_cast<double>(weights[i])) return i;
+    left -= static_cast<double>(weights[i]);
+  }
+  return constgrad::argmax(weights);
 }
 
 }  // namespace detail
@@ -62,29 +82,25 @@ int sample(const Scores& scores, const SamplingOptions& sampling, Random& random
   if (!simd::is_finite(top)) detail::reject_input("constgrad: the scores are not finite");
   if (static_cast<T>(sampling.temperature) == 0) return static_cast<int>(constgrad::argmax(scores));
   const bool limited = sampling.top_k > 0 && sampling.top_k < Scores::size();
-  const T floor = limited ? detail::kth_largest(scores, sampling.top_k) : std::numeric_limits<T>::lowest();
+  const T floor = limited ? detail::top_bound(scores, sampling.top_k) : std::numeric_limits<T>::lowest();
 
-  // A block of tokens at a time, so that the stack does not grow with the vocabulary.
-  const auto for_each_block = [&](auto body) {
-    kernels::for_each_block<Scores::size(), 256>([&]<std::size_t Count>(kernels::Constant<Count>, std::size_t first) {
-      const auto block = constgrad::view<Count>(scores.data() + first);
-      body(constgrad::where(block < floor, 0, constgrad::exp((block - top) / sampling.temperature)), first);
-    });
+  // A block of tokens at a time, so that the stack hardly grows with the vocabulary.
+  constexpr std::size_t block = 256;
+  const auto weights_of = [&]<std::size_t Count>(kernels::Constant<Count>, std::size_t first) {
+    const auto some = constgrad::view<Count>(scores.data() + first);
+    return constgrad::evaluate(detail::SamplingWeights{}, some, top, floor, static_cast<T>(sampling.temperature));
   };
-  double left = 0;
-  for_each_block(
-      [&](const auto& weights, std::size_t /*first*/) { left += static_cast<double>(constgrad::sum(weights)); });
-  left *= random.uniform<double>();
+  Tensor<T, kernels::divide_up(Scores::size(), block)> totals;
+  kernels::for_each_block<Scores::size(), block>(
+      [&](auto count, std::size_t first) { totals[first / block] = constgrad::sum(weights_of(count, first)); });
 
-  std::size_t drawn = Scores::size();
-  for_each_block([&](const auto& weights, std::size_t first) {
-    for (std::size_t i = 0; i < weights.size() && left >= 0; ++i) {
-      left -= static_cast<double>(weights[i]);
-      if (left < 0) drawn = first + i;
-    }
+  double left = random.uniform<double>() * static_cast<double>(constgrad::sum(totals));
+  const std::size_t chosen = detail::drawn_from(totals, left);
+  std::size_t token = chosen * block;
+  kernels::for_each_block<Scores::size(), block>([&](auto count, std::size_t first) {
+    if (first == chosen * block) token += detail::drawn_from(weights_of(count, first), left);
   });
-  // Rounding may leave a remainder.
-  return static_cast<int>(drawn < Scores::size() ? drawn : constgrad::argmax(scores));
+  return static_cast<int>(token);
 }
 
 namespace detail {

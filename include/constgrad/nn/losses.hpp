@@ -68,7 +68,7 @@ constexpr auto weighted_mean([[maybe_unused]] const X& losses, [[maybe_unused]] 
     const auto fixed = constgrad::named(constgrad::stop_gradient(
         constgrad::cast<detail::Plain<detail::ElementOf<X>>>(constgrad::reshape(weights, Aligned{}))));
     constexpr std::size_t repeats = ShapeOf<X>::size / Aligned::size;
-    return detail::averaged(constgrad::sum(constgrad::where(fixed, losses * fixed, 0)),
+    return detail::averaged(constgrad::sum(constgrad::apply<op::Weigh>(losses, fixed)),
                             constgrad::sum(fixed) * repeats);
   }
 }

@@ -32,9 +32,13 @@ struct Standardize : Module<Standardize<Width, T>> {
   constexpr void measure(std::span<const T> rows) {
     const auto count = static_cast<double>(detail::whole_rows(rows.size(), Width));
     if (count == 0) detail::reject_input("constgrad: Standardize was given no rows");
-    for (const T number : rows) {
+    for (std::size_t start = 0; start < rows.size(); start += Width) {
+      const auto share = [&](auto lanes, std::size_t i) {
+        return simd::magnitude(lanes.load(&rows[start + i])) * (T{1} / Width);
+      };
+      const double most = static_cast<double>(kernels::reduce<T, Width>(share)) * Width;
       // This bounds each sum of squares, so nothing fails after the first feature has been written.
-      if (!simd::is_finite(4 * count * static_cast<double>(number) * static_cast<double>(number)))
+      if (!simd::is_finite(4 * count * most * most))
         detail::reject_input("constgrad: Standardize was given numbers that are not finite");
     }
 

@@ -32,11 +32,11 @@ class TransposedParameter {
   [[nodiscard]] static constexpr std::size_t size() { return Shape::size; }
   [[nodiscard]] constexpr Tensor<T, Rows, Columns> tensor() const& {
     Tensor<T, Rows, Columns> copy{detail::Uninitialized{}};
-    kernels::transpose<T, kernels::Block{Columns, Rows, Rows, Columns}>(copy.data(), storage().data());
+    copy_to(copy.data());
     return copy;
   }
   [[nodiscard]] constexpr const TensorPart<T, Rows, Columns> tensor() & {
-    return {storage().data(), {storage().data(), {1, Columns, Rows, 1}}};
+    return {{storage().data(), {1, Columns, Rows, 1}}, [this](T* copy) { copy_to(copy); }};
   }
   constexpr T& operator()(std::integral auto row, std::integral auto column) { return stored_(column, row); }
   constexpr const T& operator()(std::integral auto row, std::integral auto column) const {
@@ -58,6 +58,10 @@ class TransposedParameter {
   [[nodiscard]] constexpr auto traced() const { return constgrad::transpose(stored_); }
 
  private:
+  constexpr void copy_to(T* row_major) const {
+    kernels::transpose<T, kernels::Block{Columns, Rows, Rows, Columns}>(row_major, storage().data());
+  }
+
   Parameter<T, Columns, Rows> stored_;
 };
 

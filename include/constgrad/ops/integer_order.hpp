@@ -47,6 +47,20 @@ CONSTGRAD_INLINE constexpr int order(A a, B b) {
   }
 }
 
+/// `order` on packs, which is right if one side is small enough not to be rounded.
+struct RoundedOrder {
+  static constexpr std::string_view name = "order";
+  static constexpr OpTraits traits{.differentiable = false, .accepts_integers = true};
+  static constexpr auto value(auto a, auto b) { return select(a < b, 0, select(a == b, 1, 2)); }
+};
+
+/// Whether a `float` tells each of these integers from all others.
+template <class X>
+CONSTGRAD_INLINE constexpr bool are_small(X x) {
+  const auto size = [&](auto lanes, std::size_t i) { return magnitude(lanes.load(x.data() + i)); };
+  return kernels::reduce<float, X::size()>(size, kernels::Larger{}) < 0x1p24F;
+}
+
 /// A constant of a graph is a real number. So a large integer goes in as three digits that a `float` holds exactly.
 template <std::integral Integer>
 struct AsDigits {
@@ -102,8 +116,15 @@ struct Order {
     return detail::broadcast(typename Left::template Shape<A>{}, typename Right::template Shape<B>{});
   }
 
-  template <class Y>
-  static constexpr void forward(Y y, auto a, auto b) {
+  template <class Y, class A, class B>
+  static constexpr void forward(Y y, A a, B b) {
+    using T = typename Y::value_type;
+    if constexpr (Real<T> && std::is_same_v<Left, detail::AsGiven> && std::is_same_v<Right, detail::AsGiven>) {
+      using Rounded =
+          Node<detail::RoundedOrder, typename A::Shape::template of<Leaf, T>, typename B::Shape::template of<Leaf, T>>;
+      if (A::size() <= B::size() ? detail::are_small(a) : detail::are_small(b))
+        return detail::Kernel<Rounded>::forward(y.data(), detail::Room<T>{}, a.data(), b.data());
+    }
     for (std::size_t i = 0; i < Y::size(); ++i)
       y[i] = static_cast<typename Y::value_type>(
           detail::order(Left::template read<ShapeOf<Y>>(a, i), Right::template read<ShapeOf<Y>>(b, i)));

@@ -60,6 +60,14 @@ struct Where {
   static constexpr auto slope(Wrt<2>, auto condition, auto /*a*/, auto /*b*/, auto /*y*/) { return condition == 0; }
 };
 
+/// x times a fixed weight. A weight of zero gives zero, even for a NaN.
+struct Weigh {
+  static constexpr std::string_view name = "weigh";
+  static constexpr OpTraits traits{.reads_result = false, .fixed_operands = 2, .chooses = true};
+  static constexpr auto value(auto x, auto weight) { return select(weight == 0, 0, x * weight); }
+  static constexpr auto slope(Wrt<0>, auto /*x*/, auto weight, auto /*y*/) { return weight; }
+};
+
 /// Zero in place of a number so small that products with it could be denormal, which is slow on many processors.
 struct Flush {
   static constexpr std::string_view name = "flush";

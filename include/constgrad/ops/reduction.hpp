@@ -217,10 +217,11 @@ template <Data X>
 constexpr std::size_t argmax(const X& x) {
   std::size_t best = 0;
   for (std::size_t i = 0; i < X::size(); ++i) {
+    if (x[i] <= x[best]) continue;
+    best = i;
     if constexpr (Real<typename X::value_type>) {
-      if (simd::is_nan(simd::Pack<typename X::value_type, 1>(x[i])).raw) return i;
+      if (simd::is_nan(simd::Pack<typename X::value_type, 1>(x[i])).raw) break;
     }
-    best = x[i] > x[best] ? i : best;
   }
   return best;
 }

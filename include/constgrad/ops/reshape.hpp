@@ -88,7 +88,8 @@ constexpr auto reshape([[maybe_unused]] const X& x) {
   } else if constexpr (sizeof...(Sizes) == 0) {
     return *x.data();
   } else if constexpr (X::size() * sizeof(typename X::value_type) > max_stack_bytes) {
-    return constgrad::reject<mistake::EagerBytes<limit<max_stack_bytes>, given<X::size() * sizeof(typename X::value_type)>>>();
+    return constgrad::reject<
+        mistake::EagerBytes<limit<max_stack_bytes>, given<X::size() * sizeof(typename X::value_type)>>>();
   } else {
     return Tensor<typename X::value_type, Sizes...>(constgrad::view<Sizes...>(x.data()));
   }
