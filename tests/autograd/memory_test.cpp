@@ -49,12 +49,12 @@ TEST_CASE("a model of 12 MB trains on a short stack") {
 
 TEST_CASE("predict, fit, a team and measure run on a short stack at any size") {
   using Net = cg::MLP<2, 2048, 2>;
-  const std::vector<float> x(2 * 40'000, 1);
-  const auto few = cg::rows<2>(std::span(x).first(2 * 600));
+  const std::vector<float> x(80'000, 1);
+  const auto few = cg::rows<2>(std::span(x).first(1200));
   const auto net = std::make_unique<Net>();
   cg::initialize(*net, 1);
   std::vector<float> y;
-  std::vector<float> again(2 * 600);
+  std::vector<float> again(1200);
   const auto workspace = std::make_unique<cg::InferenceWorkspace<Net, cg::Shape<64, 2>>>();
   cg::Linear<2, 2> small;
   const auto wide = std::make_unique<cg::Standardize<40'000>>();

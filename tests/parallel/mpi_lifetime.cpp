@@ -1,6 +1,7 @@
 // Runs under `mpirun -n 2`. MPI starts once in a process, so each story is a run of its own, named by the argument.
 // mpirun fails if a rank exits without having ended MPI.
 #include <mpi.h>
+#include <string>
 
 #include <constgrad/parallel/ranks.hpp>
 #include <cstdio>
@@ -20,7 +21,7 @@ std::optional<cg::Ranks> global_team;
 
 void check(bool holds, std::string_view what) {
   if (holds) return;
-  std::fprintf(stderr, "failed: %s\n", what.data());
+  std::fprintf(stderr, "failed: %s\n", std::string(what).c_str());
   std::_Exit(1);
 }
 

@@ -89,8 +89,10 @@ def elementwise(record: Record) -> None:
     record.gradients("inverse_square", lambda x: x**-2, *inputs)
     record.gradients("real", lambda x: x**2.5, *inputs)
     record.row("`F.relu`, `leaky_relu`, `elu`, `gelu`, `silu`, `softplus`; `tanh`, `sigmoid`")
-    for name in ("relu", "leaky_relu", "elu", "gelu", "silu", "softplus", "tanh", "sigmoid"):
+    for name in ("relu", "leaky_relu", "gelu", "silu", "softplus", "tanh", "sigmoid"):
         record.gradients(name, getattr(functional, name), *inputs)
+    # PyTorch's slope of elu at a NaN depends on the processor's vector width.
+    record.gradients("elu", functional.elu, *([x.where(~x.isnan(), -0.5)] for (x,) in inputs))
     record.row('`F.gelu(x, approximate="tanh")`')
     record.gradients("gelu_tanh", lambda x: functional.gelu(x, approximate="tanh"), *inputs)
     record.row("`a == b`, `a != b`; `a & b`, `a | b`, `~a`")

@@ -61,9 +61,9 @@ class TensorPart : public Tensor<T, Sizes...> {
   using Copy::operator[];
   using Copy::operator();
   constexpr TensorPart& operator=(const TensorPart&) & = default;
-  constexpr const Copy& operator=(const Copy& tensor) const& {
+  constexpr const Copy& operator=(const Copy& /*tensor*/) const& {
     mistake::LostWrite<given_type<Copy>>::report();
-    return tensor;
+    return *this;
   }
   constexpr const T& operator[](std::size_t position) && { return this->data()[position]; }
   constexpr const T& operator()(std::integral auto... indices) && { return Copy::operator()(indices...); }
@@ -74,7 +74,7 @@ class TensorPart : public Tensor<T, Sizes...> {
   }
   constexpr const Copy& operator=(const Copy& tensor) const&& {
     for (std::size_t i = 0; i < Copy::size(); ++i) locator_.at(i) = tensor[i];
-    return tensor;
+    return tensor;  // NOLINT(bugprone-return-const-ref-from-parameter): both end with the statement.
   }
   constexpr void fill(T value) const&& {
     for (std::size_t i = 0; i < Copy::size(); ++i) locator_.at(i) = value;

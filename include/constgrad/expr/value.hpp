@@ -88,11 +88,11 @@ class Expr {
   constexpr Expr(const Expr&) = default;
   constexpr Expr& operator=(const Expr&) & = default;
   /// A writable part is returned as a const temporary, so this assigns to `x[i]`, and not to a copy of it.
-  constexpr Expr operator=(const Expr& other) const&& {
+  constexpr Expr operator=(const Expr& other) const&& {  // NOLINT(bugprone-unhandled-self-assignment)
     link_.origin.assign(other.cut());
     return other;
   }
-  constexpr const Expr& operator=(const Expr& /*other*/) const& {
+  constexpr const Expr& operator=(const Expr& /*other*/) const& {  // NOLINT(bugprone-unhandled-self-assignment)
     constgrad::reject<mistake::LostWrite<given_type<Expr>>, Expr>();
     return *this;
   }
