@@ -94,7 +94,7 @@ struct InnerCall {
     for (const Source& source : sources) tape = tape != nullptr ? tape : source.tape;
     if (tape == nullptr) this_operation_needs_an_operand_that_depends_on_an_argument();
     // The inner trace has checked its own use of masks. Its dropout counts as the caller's.
-    if constexpr ((requires { X::is_causal; } || ...)) tape->note_read(Watch::causal);
+    if constexpr ((IsCausal<X> || ...)) tape->note_read(Watch::causal);
     tape->size.keyed_dropouts += Trace::size.keyed_dropouts;
     tape->size.keyless_dropouts += Trace::size.keyless_dropouts;
   }

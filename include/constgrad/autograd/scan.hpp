@@ -40,7 +40,8 @@ struct Scan {
     if constexpr (Wanted == 0) {
       return detail::subprogram_size<Trace, 0>;
     } else {
-      return detail::subprogram_size < Trace, Wanted | 1U > +(3 * State::size);
+      constexpr detail::OperandSet with_state = Wanted | 1U;
+      return detail::subprogram_size<Trace, with_state> + (3 * State::size);
     }
   }
 

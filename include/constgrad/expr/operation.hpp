@@ -52,8 +52,8 @@ struct OpTraits {
   std::uint64_t addends = 0;
   bool takes_key = false;  // An operand may be a dropout key.
   bool batches = false;    // More leading axes on the first operand just pass through to the result.
-  bool chooses =
-      false;  // It leaves out some elements of an operand, which then add nothing to a gradient, even if NaN.
+  // It has finite slopes, and leaves out some elements of an operand. Those add nothing to a gradient, even if NaN.
+  bool chooses = false;
   // Its rules take a pointer, after any saved tensor, to `scratch<Wanted>(shapes...)` numbers that last for one call.
   // `Wanted` has a bit for each gradient that backward computes, and is zero for forward.
   bool scratches = false;

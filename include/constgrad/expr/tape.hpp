@@ -47,6 +47,10 @@ struct TapeSize {
 /// Not constexpr, so that the compiler shows the calls that lead to a flaw.
 void the_mistake_is_here();
 
+/// The causal mask, which has no numbers and so no slot.
+template <class X>
+concept IsCausal = X::is_causal;
+
 /// Notes whether a mask is used while a module runs. The watches of nested calls form a list.
 struct Watch {
   static constexpr std::size_t causal = ~std::size_t{0};  // Stands for the slot of the mask that has none.

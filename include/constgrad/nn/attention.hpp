@@ -122,7 +122,7 @@ constexpr auto attend([[maybe_unused]] const Q& q, [[maybe_unused]] const K& k, 
   }
 }
 
-/// The bare function reports what is no extra at all as `attend` does.
+/// What `cg::attention` takes. Something that is no extra at all passes here, because `attend` has the error for it.
 template <class X>
 concept ForBareAttention = !Extra<X> || has_extra<TagOf<X>, Causal, tag::Nothing> ||
                            std::is_same_v<TagOf<X>, tag::Padding> || std::is_same_v<TagOf<X>, tag::Segments>;

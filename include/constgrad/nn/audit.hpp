@@ -2,14 +2,12 @@
 #pragma once
 
 #include <cstddef>
+#include <utility>
 
 #include "constgrad/expr/apply.hpp"
 #include "constgrad/expr/tape.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
-
-template <class X>
-concept IsCausal = X::is_causal;
 
 /// An argument that an `Audit` follows.
 template <class X>
@@ -48,7 +46,7 @@ class Audit {
     if (tape_ == nullptr) return;
     attentions_ = tape_->attentions;
     keyless_dropouts_ = tape_->size.keyless_dropouts;
-    for (Watch& watch : watches_) watch.outer = tape_->watches, tape_->watches = &watch;
+    for (Watch& watch : watches_) watch.outer = std::exchange(tape_->watches, &watch);
   }
 
   Audit(const Audit&) = delete;

@@ -180,7 +180,8 @@ struct Initializer {
       if constexpr (detail::IsParameter<X>) weight(x);
     } else if constexpr (requires { x.reset_parameters(*this); }) {
       const Random start = random;
-      bool left_out[(detail::length(detail::member_types<X>()) * detail::repeats<X>)+1]{};
+      constexpr std::size_t members = detail::length(detail::member_types<X>()) * detail::repeats<X>;
+      bool left_out[members + 1]{};
       if (reset(x, left_out)) {
         random = start;
         reset(x, left_out);

@@ -78,8 +78,8 @@ struct Sequential : Module<Sequential<Parts...>> {
                                        mistake::NeighbouringLayers<At, Expected, Given>>,
                     X>();
     } else if constexpr (sizeof...(Extras) > 0 && detail::Forwards<LayerAt<Position>, X, Extras...>) {
-      constexpr bool uses = !requires { LayerAt<Position>::uses_only_key; };
-      return forward < Position + 1, Taken || uses > (layer<Position>()(x, extras...), extras...);
+      constexpr bool taken = Taken || !requires { LayerAt<Position>::uses_only_key; };
+      return forward<Position + 1, taken>(layer<Position>()(x, extras...), extras...);
     } else if constexpr ((detail::is_key<Extras> || ...) && detail::has_dropout<LayerAt<Position>>()) {
       return reject<mistake::UnreachedDropout<constgrad::layer<Position>, given_type<LayerAt<Position>>>, X>();
     } else if constexpr ((detail::would_miss<LayerAt<Position>, X, Extras>() || ...)) {
