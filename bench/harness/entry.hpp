@@ -39,6 +39,7 @@ struct Result {
   double compile_seconds = -1;
   double code_bytes = -1;
   bool shares_unit = false;  // Whether the last two cover other entries too.
+  double ratio = -1;         // Its time over ours, if it was timed in turns with us.
 };
 
 inline constexpr const char* ours = "constgrad";

@@ -37,7 +37,11 @@ inline bool report(const std::vector<Result>& results, double peak) {
       std::printf(
           row, &one == &own ? own.workload.c_str() : "", one.contender.c_str(),
           with_unit(one.nanoseconds, {" ns", " us", " ms", " s"}).c_str(),
-          with_unit(&one == &own ? -1 : one.nanoseconds / own.nanoseconds, {"x", "kx", "Mx"}).c_str(),
+          with_unit(&one == &own    ? -1
+                    : one.ratio > 0 ? one.ratio
+                                    : one.nanoseconds / own.nanoseconds,
+                    {"x", "kx", "Mx"})
+              .c_str(),
           with_unit(one.allocations, {"", "k", "M"}).c_str(), with_unit(one.bytes, {" B", " kB", " MB", " GB"}).c_str(),
           (with_unit(one.compile_seconds, {" s"}) + shared).c_str(),
           (with_unit(one.code_bytes, {" B", " kB", " MB"}) + shared).c_str(),

@@ -7,6 +7,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,13 +25,17 @@ def seconds(run: Runner, count: int) -> float:
     return time.perf_counter() - start
 
 
-def nanoseconds(run: Runner) -> float:
-    """The median of seven runs that are long enough to hide their start, less a run of one."""
+def in_turns(run: Runner, our_turn: Callable[[], float]) -> dict[str, float]:
+    """Medians of seven runs, each followed by one of ours. A run is long enough to hide its start."""
     count = 4
     while seconds(run, count) < 0.1:
         count *= 2
     start = min(seconds(run, 1) for _ in range(3))
-    return 1e9 * (statistics.median(seconds(run, count + 1) for _ in range(7)) - start) / count
+    pairs = [(1e9 * (seconds(run, count + 1) - start) / count, our_turn()) for _ in range(7)]
+    return {
+        "nanoseconds": statistics.median(theirs for theirs, _ in pairs),
+        "ratio": statistics.median(theirs / ours for theirs, ours in pairs),
+    }
 
 
 def resident_bytes() -> int:
@@ -40,6 +45,11 @@ def resident_bytes() -> int:
 def serve(contenders: Callable[[str, Arrays], Contenders]) -> None:
     """Prints a line of JSON for each contender in each problem."""
     results, sys.stdout = sys.stdout, sys.stderr
+
+    def our_turn(workload: str) -> float:
+        print(json.dumps({"turn": workload}), file=results, flush=True)
+        return float(sys.stdin.readline())
+
     for problem in json.loads(Path(os.environ["BENCH_PROBLEMS"]).read_text()):
         arrays = load_file(problem["file"]) if Path(problem["file"]).exists() else {}
         for name, run in contenders(problem["kind"], arrays):
@@ -48,7 +58,7 @@ def serve(contenders: Callable[[str, Arrays], Contenders]) -> None:
                 "contender": name,
                 "compile_seconds": round(max(0, seconds(run, 2) - seconds(run, 2)), 2),
                 "result": run(problem["checked_iterations"]),
-                "nanoseconds": nanoseconds(run),
+                **in_turns(run, partial(our_turn, problem["workload"])),
                 "bytes": resident_bytes(),
             }
             print(json.dumps(row), file=results, flush=True)

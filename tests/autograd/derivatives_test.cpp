@@ -166,7 +166,7 @@ TEST_CASE("scan") {
   constexpr auto compound = [](auto rate) {
     return cg::scan<2048>([](auto state, auto r) { return state * r; }, 1.0, rate)[2047];
   };
-  STATIC_REQUIRE(cg::detail::TraceOf<decltype(compound), double>::size.steps <= 4);
+  STATIC_REQUIRE(std::tuple_size_v<cg::Trees<decltype(compound), double>> <= 4);
   const auto [value, slope] = cg::value_and_grad(compound, 1.001);
   CHECK(gap(std::array{value, slope}, std::array{std::pow(1.001, 2048), 2048 * std::pow(1.001, 2047)}) < 1e-12);
 

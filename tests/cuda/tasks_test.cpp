@@ -10,20 +10,29 @@ namespace {
 
 using Net = cg::MLP<3, 20, 4>::with<cg::Tanh>::as<double>;
 using Member = cg::detail::Member<Net, cg::Adam<Net>>;
-using Sums = cg::detail::RowSums<Net>;
 
 constexpr std::size_t rows = 37;
 const auto xs = random_tensor<double, rows, 3>(1);
 
 /// A step of `Trainer` on warps of four threads.
-void emulate_step(Member& member, std::size_t warps, auto x, auto y) {
-  std::vector<double> sums(warps * Sums::size);
-  for (std::size_t thread = 0; thread < 4 * warps; ++thread) {
-    cg::Tensor<double, Sums::size> own;
-    Sums::add_rows<std::remove_const_t<decltype(classification)>>(own, thread, 4 * warps, rows, member.model, x, y);
-    for (std::size_t i = 0; i < Sums::size; ++i) sums[(thread / 4 * Sums::size) + i] += own[i];
-  }
-  for (std::size_t i = 0; i < Sums::size; ++i) Sums::OverWarps{}(i, sums.data(), warps);
+template <class Loss, class... R>
+void emulate_step(Loss /*loss*/, Member& member, std::size_t warps, R... arrays) {
+  using Tasks = cg::detail::RowTasks<Loss, Net, R...>;
+  std::vector<double> memory(Tasks::memory_size(rows, warps));
+  const auto shared = Tasks::shared(memory.data(), rows);
+  Tasks::Worker::for_each_phase([&]<std::size_t Phase>(cg::kernels::Constant<Phase>) {
+    typename Tasks::template Once<2 * Phase>{}(0, shared, &member.model, arrays...);
+    constexpr std::size_t count = Tasks::template sum_count<Phase>;
+    std::fill_n(shared.sums_of_warp(0), warps * Tasks::totals_size, 0.0);
+    for (std::size_t thread = 0; thread < 4 * warps; ++thread) {
+      cg::Tensor<double, Tasks::Worker::size> own;
+      Tasks::template add_rows<Phase>(own.data(), thread, 4 * warps, shared, member.model, arrays...);
+      for (std::size_t i = 0; i < count; ++i)
+        shared.sums_of_warp(thread / 4)[i] += own[Tasks::template first_sum<Phase> + i];
+    }
+    for (std::size_t i = 0; i < count; ++i) typename Tasks::template OverWarps<Phase>{}(i, shared, warps);
+  });
+  typename Tasks::template Once<2 * Tasks::Worker::phases>{}(0, shared, &member.model, arrays...);
 
   std::array<double, 3> terms{};
   std::barrier meeting(terms.size());
@@ -31,7 +40,7 @@ void emulate_step(Member& member, std::size_t warps, auto x, auto y) {
   block.reserve(terms.size());
   for (std::size_t thread = 0; thread < terms.size(); ++thread) {
     block.emplace_back([&, thread] {
-      Sums::step(thread, terms.size(), member, sums.data(), [&](double term) {
+      Tasks::step(thread, terms.size(), member, memory.data(), [&](double term) {
         terms[thread] = term;
         meeting.arrive_and_wait();
         const double total = std::accumulate(terms.begin(), terms.end(), 0.0);
@@ -76,12 +85,21 @@ TEST_CASE("sums over threads, warps and a block make the step of the whole batch
   for (const std::size_t warps : {1U, 3U, 12U}) {
     Member expected{initialized<Net>(), cg::Adam<Net>{{.epsilon = 0.01, .max_gradient_norm = 0.02}}, 0};
     Member actual = expected;
-    emulate_step(actual, warps, cg::cuda::Rows<double, 3>{xs.data(), rows}, y);
+    emulate_step(classification, actual, warps, cg::cuda::Rows<double, 3>{xs.data(), rows}, y);
     CHECK(gap(actual.loss, cg::train_step(classification, expected.model, expected.optimizer, xs, labels)) < 1e-14);
     auto bad = xs;
     bad(36, 0) = not_a_number;
-    emulate_step(actual, warps, cg::cuda::Rows<double, 3>{bad.data(), rows}, y);
+    emulate_step(classification, actual, warps, cg::cuda::Rows<double, 3>{bad.data(), rows}, y);
     CHECK((std::isnan(actual.loss) && actual.optimizer.steps() == 1 && actual.optimizer.skipped_steps() == 1));
     CHECK(gap(numbers_of(actual.model), numbers_of(expected.model)) < 1e-14);
   }
+}
+
+TEST_CASE("a GPU's step on a root of a sum is that of the whole batch") {
+  constexpr auto loss = [](const auto& net, auto x) { return cg::sqrt(cg::sum(cg::square(net(x)))); };
+  Member expected{initialized<Net>(), cg::Adam<Net>{{.epsilon = 0.01}}, 0};
+  Member actual = expected;
+  emulate_step(loss, actual, 3, cg::cuda::Rows<double, 3>{xs.data(), rows});
+  CHECK(gap(actual.loss, cg::train_step(loss, expected.model, expected.optimizer, xs)) < 1e-14);
+  CHECK(gap(numbers_of(actual.model), numbers_of(expected.model)) < 1e-14);
 }

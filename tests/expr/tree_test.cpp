@@ -8,7 +8,7 @@ using cg::Node;
 namespace op = cg::op;
 
 template <class F, class... Arguments>
-constexpr std::size_t steps_of = cg::detail::Program<cg::detail::TraceOf<F, Arguments...>>::plan.forward_count;
+constexpr std::size_t steps_of = std::tuple_size_v<cg::Trees<F, Arguments...>>;
 
 }  // namespace
 
@@ -18,10 +18,9 @@ TEST_CASE("a neuron is one tree and one kernel") {
   };
   using Product = Node<op::Multiply, X, X>;
   using Tree = Node<op::Tanh, Node<op::Add, Node<op::Add, Product, Product>, X>>;
-  using Trace = cg::detail::TraceOf<decltype(neuron), double, double, double, double, double>;
+
   STATIC_REQUIRE(std::is_same_v<decltype(neuron({}, {}, {}, {}, {})), cg::Expr<Tree>>);
-  STATIC_REQUIRE(Trace::size.steps == 1);
-  STATIC_REQUIRE(std::is_same_v<cg::detail::TreeOf<Trace::tape.steps[0].kernel>, Tree>);
+  STATIC_REQUIRE(std::is_same_v<cg::Trees<decltype(neuron), double, double, double, double, double>, std::tuple<Tree>>);
 }
 
 TEST_CASE("a costly result is computed once, and an unused one never") {

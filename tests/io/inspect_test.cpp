@@ -44,7 +44,7 @@ TEST_CASE("the summary lists nested modules by name") {
         "Parameters                              8,222\n"
         "Trainable                               4,182\n"
         "Parameter bytes                        32,888\n"
-        "Workspace bytes                         6,400\n"
+        "Workspace bytes                         4,480\n"
         "Multiply-adds                          64,640\n");
 }
 

@@ -316,9 +316,11 @@ TEST_CASE("a checkpoint of format version 1 opens whole") {
   cg::load_checkpoint(stored.net, stored.optimizer, stored.random, CONSTGRAD_FIXTURES "/checkpoint_v1.safetensors");
   CHECK(stored.random == fresh.random);
   CHECK(stored.optimizer.steps() == 5);
-  // The moments and options show in the steps that follow.
-  fresh.train(3);
-  stored.train(3);
+  // The moments and options show in the steps that follow. Version 0.1.0 took the same three, and saved its weights.
+  constexpr auto loss = [](const auto& model, auto x) { return cg::mean(cg::square(model(x) - 1)); };
+  for (int i = 0; i < 3; ++i)
+    cg::train_step(loss, stored.net, stored.optimizer, random_tensor<float, 4, 3>(stored.random.next()));
+  cg::load(fresh.net, CONSTGRAD_FIXTURES "/checkpoint_v1_continued.safetensors");
   CHECK(gap(numbers_of(stored.net), numbers_of(fresh.net)) < 1e-5);
 }
 

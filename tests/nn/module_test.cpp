@@ -89,7 +89,7 @@ TEST_CASE("frozen parameters cost no gradient code and no state, and stay as the
   STATIC_REQUIRE(cg::optimizer_state_bytes<cg::AdamW<Net>> == cg::optimizer_state_bytes<cg::AdamW<cg::Linear<32, 1>>>);
   using Program =
       cg::detail::Program<cg::detail::TraceOf<decltype(squared_error), Net, X, Y>, cg::detail::GradientsOf<false, 0>>;
-  STATIC_REQUIRE(Program::plan.backward_count == Program::plan.forward_count - 2);
+  STATIC_REQUIRE(Program::sweeps.call_count == (2 * Program::sweeps.forward_count) - 1);
 
   auto net = initialized<Net>();
   const Net before = net;

@@ -50,7 +50,7 @@ struct LaneCount {
 
 TEST_CASE("a user's elementwise operation is fused, vectorised, differentiated and printed") {
   constexpr auto f = [](auto w, auto x) { return cg::apply<Softsign>(w * x + 1); };
-  STATIC_REQUIRE(cg::detail::TraceOf<decltype(f), float, cg::Tensor<float, 40>>::size.steps == 1);
+  STATIC_REQUIRE(std::tuple_size_v<cg::Trees<decltype(f), float, cg::Tensor<float, 40>>> == 1);
   STATIC_REQUIRE(cg::value_and_grad(f, 1.0, 2.0) == std::tuple{0.75, 0.125});
   CHECK(cg::apply<LaneCount>(cg::Tensor<float, 64>{})[0] == cg::simd::native_width<float>);
   CHECK(cg::formula(f, {"w", "x"}, 0.0, 0.0) == "softsign(w * x + 1)");

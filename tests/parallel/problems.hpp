@@ -15,6 +15,14 @@ inline constexpr std::size_t rows = 101;
 
 inline constexpr auto by_tokens = [](const auto& net, auto x, auto y) { return cg::cross_entropy(net(x), y); };
 
+/// Dropout, a maximum, a variance, and a weight that both the rows and what follows from their totals use.
+inline constexpr auto with_barriers = [](const auto& net, auto x, auto y, auto key) {
+  const auto scores = cg::dropout(net(x), 0.25, key);
+  const auto gain = cg::exp(cg::sum(net.template layer<4>().bias));
+  const auto spread = cg::mean(cg::square(scores - cg::mean<0>(scores)));
+  return cg::sqrt((gain * cg::cross_entropy(scores, y)) + spread) + cg::sum(cg::max<0>(scores));
+};
+
 /// Later rows have more ignored tokens, and some have nothing else.
 template <std::size_t Rows = rows>
 struct Batch {

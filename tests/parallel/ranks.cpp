@@ -56,6 +56,46 @@ TEST_CASE("two ranks equal one process, with different numbers of rows and token
   CHECK(numbers_of(first) == numbers_of(apart.net));
 }
 
+TEST_CASE("ranks agree with one process on any function of sums and maxima, with dropout") {
+  cg::Ranks own_rows({.threads = 2});
+  cg::Ranks one_batch({.same_batch = true});
+  Run alone(1);
+  Run apart;
+  Run together;
+  constexpr auto loss = [](const auto& net, auto x, auto y, auto key) {
+    return std::tuple{problems::with_barriers(net, x, y, key), net(x)};
+  };
+  const cg::DropoutKey key{5, 6};
+  const cg::DropoutKey own_key{5, 6 + world.rank()};
+  const auto [expected, scores] = cg::train_step(loss, alone.net, alone.optimizer, batch.x, batch.y, key);
+  const auto [shared, all_scores] =
+      cg::train_step(one_batch, loss, together.net, together.optimizer, batch.x, batch.y, key);
+  CHECK(gap(shared, expected) < 1e-12);
+  CHECK(gap(all_scores, scores) < 1e-12);
+
+  const auto step = [&]<std::size_t First, std::size_t Last>() {
+    const auto [value, own] =
+        cg::train_step(own_rows, loss, apart.net, apart.optimizer, cg::slice<0, First, Last>(batch.x),
+                       cg::slice<0, First, Last>(batch.y), own_key);
+    CHECK(gap(value, expected) < 1e-12);
+    CHECK(gap(own, cg::slice<0, First, Last>(scores)) < 1e-12);
+  };
+  world.rank() == 0 ? step.template operator()<0, 1>() : step.template operator()<1, problems::rows>();
+  CHECK(gap(numbers_of(apart.net), numbers_of(alone.net)) < 1e-10);
+  CHECK(gap(numbers_of(together.net), numbers_of(alone.net)) < 1e-10);
+}
+
+TEST_CASE("ranks that pass different numbers are refused") {
+  cg::Ranks ranks;
+  Run run;
+  constexpr auto scaled = [](const auto& net, auto x, auto y, auto scale) { return by_tokens(net, x, y) * scale; };
+  check_mentions(error_of([&] {
+                   cg::train_step(ranks, scaled, run.net, run.optimizer, batch.x, batch.y,
+                                  static_cast<double>(ranks.rank()));
+                 }),
+                 {"different numbers"});
+}
+
 TEST_CASE("all ranks skip a step, or fail, when one has bad data") {
   cg::Ranks ranks;
   Run run;

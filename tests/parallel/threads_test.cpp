@@ -64,23 +64,20 @@ TEST_CASE("a split step equals a whole one, and repeats to the bit") {
         return cg::weighted_mean(cg::max<-1>(net(x)), y >= 0) + cg::sum(cg::square(net.template layer<0>().bias));
       },
       batch.x, batch.y);
+  check_split(problems::with_barriers, batch.x, batch.y, cg::DropoutKey{5, 6});
 }
 
-TEST_CASE("shards cover every row once, and shares every weight") {
-  for (std::size_t count = 1; count < 40; ++count) {
+TEST_CASE("shares cover every weight once") {
+  for (std::size_t offset = 0; offset < 40; ++offset) {
     for (std::size_t workers = 1; workers < 6; ++workers) {
-      std::vector<int> rows(count);
       std::vector<int> weights(37);
       for (std::size_t worker = 0; worker < workers; ++worker) {
-        cg::detail::for_each_shard<7, 3, 1>(count, worker, workers, [&](std::size_t size, std::size_t first) {
-          for (std::size_t i = 0; i < size; ++i) ++rows.at(first + i);
-        });
-        const cg::detail::Share<8> share{80 * worker / workers, 80 * (worker + 1) / workers};
-        share.for_each_piece(cg::kernels::Constant<37>{}, count, [&](std::size_t size, std::size_t first) {
-          for (std::size_t i = 0; i < size; ++i) ++weights.at(first + i);
-        });
+        cg::detail::Share<8>::of(worker, workers, 77)
+            .for_each_piece(cg::kernels::Constant<37>{}, offset, [&](std::size_t size, std::size_t first) {
+              for (std::size_t i = 0; i < size; ++i) ++weights.at(first + i);
+            });
       }
-      CHECK((rows == std::vector(count, 1) && weights == std::vector(37, 1)));
+      CHECK(weights == std::vector(37, 1));
     }
   }
 }
@@ -96,9 +93,6 @@ TEST_CASE("a split step that cannot be taken changes nothing") {
   bad.y(90, 0) = 5;
   for (int step = 0; step < 3; ++step)
     check_mentions(error_of([&] { cg::train_step(threads, by_tokens, net, optimizer, batch.x, bad.y); }), {"label 5"});
-  constexpr auto worst = [](const auto& model, auto x) { return cg::max(model(x)); };
-  check_mentions(error_of([&] { cg::train_step(threads, worst, net, optimizer, batch.x); }),
-                 {"neither the mean nor the sum"});
   CHECK(numbers_of(net) == numbers_of(initialized<Net>()));
 }
 
@@ -113,16 +107,6 @@ TEST_CASE("only the first split step allocates") {
   const auto step = [&] { cg::train_step(team, by_tokens, net, optimizer, batch.x, batch.y); };
   CHECK(allocations_in(step) > 0);
   CHECK(allocations_in(step) == 0);
-}
-
-TEST_CASE("each shard draws its own dropout mask") {
-  const std::array<std::size_t, 2> rows{0, 4};
-  const auto key_for = [&](cg::DropoutKey key, std::size_t rank, std::size_t i) {
-    return cg::detail::KeyColumn{key, rank}.take<1>({}, std::span(rows).subspan(i));
-  };
-  CHECK(key_for({1, 2}, 0, 0) != key_for({1, 2}, 0, 1));
-  CHECK(key_for({1, 2}, 0, 0) != key_for({1, 2}, 1, 0));
-  CHECK(key_for({}, 1, 1) == cg::DropoutKey{});
 }
 
 TEST_CASE("fit and predict on threads equal those without") {

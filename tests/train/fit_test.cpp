@@ -54,13 +54,6 @@ TEST_CASE("a last partial batch is neither dropped nor miscounted") {
   Run run;
   const cg::History history = run.fit({.epochs = 1, .progress = nullptr});
   CHECK(gap(history.epochs[0].validation_loss.value_or(0), cg::mse(run.net(xs), ys)) < 1e-14);
-  constexpr auto worst = [](const auto& net, auto x, auto y) { return cg::max(cg::abs(net(x) - y)); };
-  check_mentions(error_of([&] { cg::fit<4>(worst, run.net, run.optimizer, dataset(xs, ys), {.progress = nullptr}); }),
-                 {"neither the mean nor the sum"});
-  const std::uint64_t before = run.optimizer.steps();
-  cg::fit<4>(worst, run.net, run.optimizer, dataset(xs, ys), dataset(xs, ys),
-             {.epochs = 1, .drop_last = true, .progress = nullptr});
-  CHECK(run.optimizer.steps() == before + 2);
 }
 
 TEST_CASE("shuffling follows the seed, and a schedule the step") {

@@ -6,8 +6,8 @@
 #include <type_traits>
 #include <utility>
 
-#include "constgrad/autograd/program.hpp"
 #include "constgrad/core/tensor.hpp"
+#include "constgrad/run/one_core.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
@@ -15,24 +15,24 @@ namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 template <class Trace>
 class LateInputs {
   struct Found {
-    std::size_t inputs[Trace::size.inputs + 1];
+    std::size_t inputs[Trace::graph.size.inputs + 1];
     std::size_t count;
     bool has_data;  // One of them is a tensor or number among the arguments, and not part of a model.
   };
 
   static constexpr Found find() {
-    const auto& plan = Program<Trace>::plan;
-    bool late[Trace::size.slots + 1]{};
-    bool writing = false;
-    for (std::size_t n = 0; n < plan.forward_count; ++n) {
-      const Step& step = Trace::tape.steps[plan.forward[n]];
-      writing = writing || plan.value[step.result].space == Place::Space::result;
+    const auto& graph = Fused<Trace>::graph;
+    bool late[Trace::graph.size.slots]{};
+    bool writing = OnOneCore<Trace>::is_tiled;
+    for (std::size_t n = 0; n != graph.size.steps; ++n) {
+      const Step& step = graph.steps[n];
+      writing = writing || detail::is_result(graph, step.result);
       for (std::size_t k = 0; writing && k < step.kernel->operands; ++k)
-        late[Trace::tape.operands[step.first_operand + k]] = true;
+        late[graph.operands[step.first_operand + k]] = true;
     }
     Found result{};
-    for (std::size_t i = 0; i != Trace::size.inputs; ++i) {
-      const Slot& slot = Trace::tape.slots[i];
+    for (std::size_t i = 0; i != Trace::graph.size.inputs; ++i) {
+      const Slot& slot = Trace::graph.slots[i];
       if (!late[i] || slot.kind != Slot::Kind::input) continue;
       result.inputs[result.count++] = i;
       result.has_data = result.has_data || !Trace::is_model[slot.source];
@@ -42,7 +42,7 @@ class LateInputs {
 
   static constexpr Found found = find();
 
-  template <std::size_t Input, std::size_t Size = Trace::tape.slots[Input].size, class T>
+  template <std::size_t Input, std::size_t Size = Trace::graph.slots[Input].size, class T>
   CONSTGRAD_INLINE static constexpr bool overlaps(const auto& inputs, const T* result, std::size_t size) {
     return detail::overlap(inputs[Input], Size, result, size);
   }

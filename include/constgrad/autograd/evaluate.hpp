@@ -8,12 +8,12 @@
 #include <type_traits>
 
 #include "constgrad/autograd/aliasing.hpp"
-#include "constgrad/autograd/frame.hpp"
-#include "constgrad/autograd/program.hpp"
-#include "constgrad/autograd/workspace.hpp"
+#include "constgrad/autograd/arguments.hpp"
+#include "constgrad/autograd/trace.hpp"
 #include "constgrad/core/compiler.hpp"
-#include "constgrad/expr/trace.hpp"
 #include "constgrad/kernels/copy.hpp"
+#include "constgrad/run/one_core.hpp"
+#include "constgrad/run/workspace.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
@@ -27,7 +27,7 @@ namespace detail {
 template <class Trace, class Asked = Ask<>>
 constexpr auto workspace_for() {
   if constexpr (Valid<Trace>) {
-    return std::type_identity<Workspace<typename Trace::Number, Program<Trace, Asked>::workspace_size()>>{};
+    return std::type_identity<Workspace<typename Trace::Number, OnOneCore<Trace, Asked>::workspace_size>>{};
   } else {
     return std::type_identity<Workspace<float, 0>>{};
   }
@@ -37,19 +37,35 @@ template <class Trace, class Asked = Ask<>>
 using WorkspaceFor = typename decltype(workspace_for<Trace, Asked>())::type;
 
 template <class Trace, class T, class... X>
-CONSTGRAD_INLINE constexpr void run_forward(T* workspace, std::array<T*, Trace::size.results> results, const X&... x) {
+CONSTGRAD_INLINE constexpr void run_forward(T* workspace, std::array<T*, Trace::own_results> results, const X&... x) {
   auto frame = detail::frame_for(workspace, results, x...);
-  Program<Trace>::run(frame);
+  OnOneCore<Trace>::run(frame);
+}
+
+/// Room for several results.
+template <class T, class... Shapes>
+CONSTGRAD_INLINE constexpr std::tuple<Computed<T, Shapes>...> unset_results(List<Shapes...> /*shapes*/) {
+  return std::tuple<Computed<T, Shapes>...>{std::conditional_t<Shapes::rank == 0, T, Uninitialized>{}...};
+}
+
+/// The address of a result, or of each in a tuple, and room for those of further ones up to `Count`.
+template <class T, std::size_t Count, class Results>
+CONSTGRAD_INLINE constexpr std::array<T*, Count> result_addresses(Results& results) {
+  std::array<T*, Count> addresses{};
+  if constexpr (Real<Results>) {
+    addresses[0] = &results;
+  } else {
+    std::apply([next = addresses.data()](auto&... result) mutable { (detail::list_inputs(result, next++), ...); },
+               results);
+  }
+  return addresses;
 }
 
 template <class Trace, class T, class... Shapes, class... X>
-CONSTGRAD_INLINE constexpr auto forward_results(T* workspace, List<Shapes...> /*results*/, const X&... x) {
+CONSTGRAD_INLINE constexpr auto forward_results(T* workspace, [[maybe_unused]] List<Shapes...> shapes, const X&... x) {
   if constexpr (Trace::returns_tuple) {
-    std::tuple<Computed<T, Shapes>...> results{std::conditional_t<Shapes::rank == 0, T, Uninitialized>{}...};
-    std::array<T*, sizeof...(Shapes)> addresses{};
-    std::apply([next = addresses.data()](auto&... result) mutable { (detail::list_inputs(result, next++), ...); },
-               results);
-    detail::run_forward<Trace>(workspace, addresses, x...);
+    auto results = detail::unset_results<T>(shapes);
+    detail::run_forward<Trace>(workspace, detail::result_addresses<T, sizeof...(Shapes)>(results), x...);
     return results;
   } else {
     return computed_by<T, Shapes...>(
@@ -150,14 +166,8 @@ CONSTGRAD_INLINE constexpr void evaluate_into([[maybe_unused]] W& workspace, Lis
   } else if constexpr (!(Destination<Results, T> && ...)) {
     mistake::LostWrite<given_type<Results>...>::report();
   } else if constexpr (has_room<W, T, WorkspaceFor<Trace>::size>) {
-    std::array<T*, sizeof...(Shapes)> places{};
-    std::apply(
-        [next = places.data()](auto&... result) mutable {
-          detail::check_apart(result...);
-          (detail::list_inputs(result, next++), ...);
-        },
-        results);
-
+    std::apply([](const auto&... result) { detail::check_apart(result...); }, results);
+    const auto places = detail::result_addresses<T, sizeof...(Shapes)>(results);
     auto frame = detail::frame_for(workspace.data(), places, x...);
     std::size_t i = 0;
     const bool in_place = (LateInputs<Trace>::overlap(frame.inputs.reals, places[i++], Shapes::size) || ...);
@@ -170,7 +180,7 @@ CONSTGRAD_INLINE constexpr void evaluate_into([[maybe_unused]] W& workspace, Lis
       i = 0;
       ((frame.results[i++] = workspace.data() + next, next += Shapes::size), ...);
     }
-    Program<Trace>::run(frame);
+    OnOneCore<Trace>::run(frame);
     if constexpr (has_spare_room) {
       i = 0;
       if (in_place) ((kernels::copy<T, kernels::Block{1, Shapes::size}>(places[i], frame.results[i]), ++i), ...);

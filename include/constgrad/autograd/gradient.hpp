@@ -8,12 +8,12 @@
 #include <type_traits>
 #include <utility>
 
+#include "constgrad/autograd/arguments.hpp"
 #include "constgrad/autograd/evaluate.hpp"
-#include "constgrad/autograd/frame.hpp"
-#include "constgrad/autograd/program.hpp"
-#include "constgrad/autograd/workspace.hpp"
+#include "constgrad/autograd/trace.hpp"
 #include "constgrad/core/compiler.hpp"
-#include "constgrad/expr/trace.hpp"
+#include "constgrad/run/program.hpp"
+#include "constgrad/run/workspace.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace detail {
@@ -30,21 +30,68 @@ struct GradientFor<X> {
 template <std::size_t Index, class... X>
 using GradientAt = typename GradientFor<std::tuple_element_t<Index, std::tuple<X...>>>::type;
 
-/// Adds the checks of a loss to those of a trace. `Wanted` are the arguments to differentiate.
+template <class First, class... Rest>
+First first_of(List<First, Rest...>);
+
+/// Adds the checks of a loss to those of a trace: its first result is a scalar. `Wanted` are the arguments to
+/// differentiate.
 template <class Trace, class... Wanted>
 constexpr auto checked_loss() {
   if constexpr (!Valid<Trace>) {
-    return Invalid{};
-  } else if constexpr (Trace::returns_tuple) {
-    return reject<mistake::LossNotScalar<typename Trace::Shapes>>();
-  } else if constexpr (Trace::Shape::size != 1) {
-    return reject<mistake::LossNotScalar<expected<>, typename Trace::Shape::template as<given>>>();
-  } else if constexpr ((std::is_integral_v<typename PlaceholderFor<Wanted>::Element> || ...)) {
-    return reject<mistake::IntegerArithmetic<given_type<Wanted>...>>();
-  } else {
     return Trace{};
+  } else {
+    using Loss = decltype(detail::first_of(typename Trace::Shapes{}));
+    if constexpr (Loss::size != 1) {
+      return reject<mistake::LossNotScalar<expected<>, typename Loss::template as<given>>>();
+    } else if constexpr ((std::is_integral_v<typename PlaceholderFor<Wanted>::Element> || ...)) {
+      return reject<mistake::IntegerArithmetic<given_type<Wanted>...>>();
+    } else {
+      return Trace{};
+    }
   }
 }
+
+template <class T, class Loss, class... Others>
+CONSTGRAD_INLINE constexpr auto unset_loss_results(List<Loss, Others...> /*shapes*/) {
+  return detail::unset_results<T>(List<Shape<>, Others...>{});
+}
+
+/// Room for what a loss returns: a number, or a tuple that starts with one.
+template <class Trace>
+CONSTGRAD_INLINE constexpr auto unset_loss() {
+  if constexpr (!Valid<Trace>) {
+    using Failure = decltype(detail::invalid_result(Trace{}));
+    return std::conditional_t<std::is_same_v<Failure, Invalid>, float, Failure>{};
+  } else if constexpr (Trace::returns_tuple) {
+    return detail::unset_loss_results<typename Trace::Number>(typename Trace::Shapes{});
+  } else {
+    return typename Trace::Number{};
+  }
+}
+
+template <class Trace>
+using LossResults = decltype(detail::unset_loss<Trace>());
+
+/// The loss itself, among all that its function returns.
+template <class Results>
+CONSTGRAD_INLINE constexpr auto& loss_in(Results& results) {
+  if constexpr (requires { std::tuple_size<std::remove_const_t<Results>>::value; }) {
+    return std::get<0>(results);
+  } else {
+    return results;
+  }
+}
+
+/// A loss without its further results.
+template <class Loss>
+struct OnlyLoss {
+  template <class... X>
+    requires Takes<Loss, X...>
+  constexpr auto operator()(const X&... x) const {
+    const auto results = Loss{}(x...);
+    return detail::loss_in(results);
+  }
+};
 
 /// The trace of a loss that is differentiated with respect to its first argument.
 template <class F, class First, class... Rest>
@@ -52,22 +99,23 @@ using LossOf = decltype(checked_loss<TraceOf<F, First, Rest...>, First>());
 
 /// Runs forward and backward, with the gradients of the arguments `Index...` going to `gradients...`.
 template <class Trace, bool Accumulate, std::size_t... Index, class T, class... Gradients, class... X>
-CONSTGRAD_INLINE constexpr T differentiate(T* workspace, std::tuple<Gradients&...> gradients, const X&... x) {
-  T value{};
-  auto frame = detail::frame_for(workspace, std::array{&value}, x...);
+CONSTGRAD_INLINE constexpr auto run_gradients(T* workspace, std::tuple<Gradients&...> gradients, const X&... x) {
+  auto value = detail::unset_loss<Trace>();
+  auto frame = detail::frame_for(workspace, detail::result_addresses<T, Trace::own_results>(value), x...);
   std::apply(
       [&](auto&... gradient) {
         (detail::list_inputs(gradient, frame.gradients.data() + first_input<Index, X...>()), ...);
       },
       gradients);
   const T seed = 1;
-  Program<Trace, GradientsOf<Accumulate, Index...>>::run(frame, &seed);
+  frame.seed = &seed;
+  OnOneCore<Trace, GradientsOf<Accumulate, Index...>>::run(frame);
   return value;
 }
 
 /// Whether these are positions of different arguments.
 template <std::size_t Count, std::size_t... Index>
-concept Distinct = ((Index < Count) && ...) && std::popcount(bits_at<Index...>) == sizeof...(Index);
+concept Distinct = ((Index < Count) && ...) && std::popcount(constgrad::operands(Index...)) == sizeof...(Index);
 
 template <class F, bool Accumulate, std::size_t... Index, class W, class... G, class... X>
 CONSTGRAD_INLINE constexpr auto differentiate_into([[maybe_unused]] W& workspace,
@@ -75,12 +123,13 @@ CONSTGRAD_INLINE constexpr auto differentiate_into([[maybe_unused]] W& workspace
                                                    [[maybe_unused]] const X&... x) {
   using Trace = decltype(detail::checked_loss<TraceOf<F, X...>, GradientAt<Index, X...>...>());
   if constexpr (!Valid<Trace>) {
-    return Invalid{};
+    return detail::invalid_result(Trace{});
   } else if constexpr (!std::is_same_v<List<Placeholder<G>...>, List<Placeholder<GradientAt<Index, X...>>...>>) {
     return constgrad::reject<mistake::OtherModel<expected_type<GradientAt<Index, X...>>..., given_type<G>...>>();
   } else if constexpr (!has_room<W, typename Trace::Number,
-                                 WorkspaceFor<Trace, GradientsOf<Accumulate, Index...>>::size>) {
-    return Invalid{};
+                                 WorkspaceFor<Trace, GradientsOf<Accumulate, Index...>>::size> ||
+                       !result_fits_stack<sizeof(LossResults<Trace>)>) {
+    return LossResults<Trace>{};
   } else {
     const auto is_read = [&](const auto& gradient) { return (detail::share_memory(gradient, x) || ...); };
     std::apply(
@@ -90,13 +139,14 @@ CONSTGRAD_INLINE constexpr auto differentiate_into([[maybe_unused]] W& workspace
             detail::reject_input("constgrad: a gradient shares memory with an argument, which backward still reads");
         },
         gradients);
-    return detail::differentiate<Trace, Accumulate, Index...>(workspace.data(), gradients, x...);
+    return detail::run_gradients<Trace, Accumulate, Index...>(workspace.data(), gradients, x...);
   }
 }
 
 }  // namespace detail
 
-/// `{value, gradients...}` as a tuple, for the arguments at the given positions; by default the first.
+/// `{value, gradients...}` as a tuple, for the arguments at the given positions; by default the first. If `f` returns a
+/// tuple, so is the value, and the gradients are of its first item.
 template <std::size_t First = 0, std::size_t... Others, Function F, Argument... X>
   requires detail::Distinct<sizeof...(X), First, Others...>
 CONSTGRAD_FLATTEN constexpr auto value_and_grad(F /*f*/, const X&... arguments) {
@@ -104,14 +154,14 @@ CONSTGRAD_FLATTEN constexpr auto value_and_grad(F /*f*/, const X&... arguments) 
                                               detail::GradientAt<Others, X...>...>());
   using Workspace = detail::WorkspaceFor<Trace, detail::GradientsOf<false, First, Others...>>;
   using Result =
-      std::tuple<typename Workspace::value_type, detail::GradientAt<First, X...>, detail::GradientAt<Others, X...>...>;
+      std::tuple<detail::LossResults<Trace>, detail::GradientAt<First, X...>, detail::GradientAt<Others, X...>...>;
   Result result{};
   if constexpr (detail::Valid<Trace>) {
     if constexpr (detail::fits_stack<Workspace, sizeof(Result)>) {
       Workspace workspace;
       std::apply(
           [&](auto& value, auto&... gradients) {
-            value = detail::differentiate<Trace, false, First, Others...>(workspace.data(), std::tie(gradients...),
+            value = detail::run_gradients<Trace, false, First, Others...>(workspace.data(), std::tie(gradients...),
                                                                           arguments...);
           },
           result);

@@ -112,6 +112,8 @@ GradientCheck check_gradient(F /*f*/, const X&... arguments) {
   using Trace = decltype(detail::checked_loss<detail::TraceOf<F, X...>, detail::GradientAt<First, X...>>());
   if constexpr (!detail::Valid<Trace>) {
     return {};
+  } else if constexpr (Trace::returns_tuple) {
+    return constgrad::check_gradient<First, Others...>(detail::OnlyLoss<F>{}, arguments...);
   } else {
     using T = typename Trace::Number;
     using Gradients = std::tuple<detail::GradientAt<First, X...>, detail::GradientAt<Others, X...>...>;
@@ -123,7 +125,7 @@ GradientCheck check_gradient(F /*f*/, const X&... arguments) {
     std::vector<detail::CheckedTensor<T>> slopes;
     std::apply(
         [&](auto&... gradient) {
-          detail::differentiate<Trace, false, First, Others...>(workspace->data(), std::tie(gradient...), arguments...);
+          detail::run_gradients<Trace, false, First, Others...>(workspace->data(), std::tie(gradient...), arguments...);
           (detail::list_elements(gradient, 0, slopes), ...);
         },
         *gradients);

@@ -19,14 +19,15 @@ struct StepKinds {
 
 template <class Op, class... Children>
 constexpr StepKinds kinds_of(Node<Op, Children...> /*tree*/, OperandSet varying) {
-  return {Elementwise<Op> || is_linear<Op>, Elementwise<Op> || (traits_of<Op>.batches && varying == 1)};
+  return {Elementwise<Op> || is_linear<Op>,
+          Elementwise<Op> || (traits_of<Op>.batches && varying == constgrad::operands(0))};
 }
 template <class Trace, std::size_t... N>
 constexpr StepKinds kinds_of(std::index_sequence<N...> /*positions*/) {
-  constexpr const auto& plan = Program<Trace, GradientsOf<true, 0>>::plan;
+  [[maybe_unused]] constexpr const KernelCall* calls =
+      sweeps_of<Trace, GradientsOf<true, 0>>.calls + Trace::graph.size.steps;
   constexpr StepKinds each[]{
-      {},
-      detail::kinds_of(TreeOf<Trace::tape.steps[plan.backward[N]].kernel>{}, plan.writes[plan.backward[N]].wanted)...};
+      {}, detail::kinds_of(TreeOf<Trace::graph.steps[calls[N].step].kernel>{}, calls[N].writes.wanted)...};
   StepKinds all;
   for (const StepKinds step : each) all = {all.have_tangents && step.have_tangents, all.batch && step.batch};
   return all;
@@ -44,8 +45,7 @@ struct JacobianOf {
       // count for reverse mode.
       constexpr std::size_t inputs = ShapeOf<X>::size;
       constexpr std::size_t outputs = Trace::Shape::size;
-      constexpr StepKinds steps =
-          kinds_of<Trace>(std::make_index_sequence<Program<Trace, GradientsOf<true, 0>>::plan.backward_count>{});
+      constexpr StepKinds steps = kinds_of<Trace>(BackwardCalls<Trace, GradientsOf<true, 0>>{});
       constexpr bool forward = inputs < outputs && steps.have_tangents;
       constexpr std::size_t passes = forward ? inputs : outputs;
       const auto rows = constgrad::reshape<passes, forward ? outputs : inputs>(
@@ -100,7 +100,8 @@ struct JacobianOf {
       using Row = std::conditional_t<Forward, typename Function::Output, typename Function::Input>;
       Tensor<int, Passes> counting;
       for (std::size_t i = 0; i < Passes; ++i) counting[i] = static_cast<int>(i);
-      return ScanOf<NextPass<Forward>>{}(Row(0), lift<int>(counting, detail::first_tape(x, others...)), x, others...);
+      return ScanOf<NextPass<Forward>, false>{}(Row(0), lift<int>(counting, detail::first_tape(x, others...)), x,
+                                                others...);
     }
   }
 };

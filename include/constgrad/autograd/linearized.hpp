@@ -21,13 +21,13 @@ class Linearized {
 
  public:
   using Input = typename ShapeOf<X>::template of<Value, typename Call::T>;
-  using Output = typename Replay<Trace>::Result;
-  static constexpr std::size_t steps = Program<Trace>::plan.forward_count;
+  using Output = typename Trace::Shape::template of<Value, typename Trace::Number>;
+  static constexpr std::size_t steps = Trace::graph.size.steps;
 
   constexpr explicit Linearized(const X& x, const Others&... others)
       : call_(x, others...), replay_(call_.tape, call_.sources) {}
 
-  [[nodiscard]] constexpr Output value() const { return on_tape<Output>(replay_.result().source()); }
+  [[nodiscard]] constexpr Output value() const { return on_tape<Output>(replay_.result()); }
 
   template <class V>
   [[nodiscard]] constexpr Output jvp(const V& direction) const {

@@ -1,79 +1,31 @@
-// Derivatives as traced operations: a function's tape is recorded again onto another, followed by its chain rule.
+// Derivatives as traced operations: a function's graph is recorded again onto another, followed by its backward steps.
 //
-// The result is an ordinary part of the outer graph, so it can be differentiated again, to any order. No rule is
-// written for this. Elementwise slopes run on values in place of packs; tensor operations use their `Adjoint`, their
-// linearity or their `plain` composition.
+// They are the steps that `differentiate` chooses for a training step, with the same rules. But here they become an
+// ordinary part of the outer graph, so they can be differentiated again, to any order. Elementwise rules run on values
+// in place of packs; tensor operations use their `Adjoint`, their linearity or their `plain` composition.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <string_view>
 #include <tuple>
 #include <type_traits>
 #include <utility>
 
-#include "constgrad/autograd/adjoint.hpp"
-#include "constgrad/autograd/flat.hpp"
-#include "constgrad/autograd/program.hpp"
+#include "constgrad/autograd/inner_call.hpp"
+#include "constgrad/graph/differentiate.hpp"
+#include "constgrad/ops/adjoint.hpp"
 #include "constgrad/ops/piecewise.hpp"
 #include "constgrad/ops/reduction.hpp"
+#include "constgrad/ops/scan.hpp"
+#include "constgrad/run/program.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
-
-/// A slope, or zero where it is not finite and the seed is zero. Zeroing their product instead would lose its higher
-/// derivatives.
-struct GuardedSlope {
-  static constexpr std::string_view name = "guarded_slope";
-  static constexpr OpTraits traits{
-      .cheap = true, .reads_operands = false, .reads_result = false, .fixed_operands = 1, .chooses = true};
-  static constexpr auto value(auto seed, auto x) { return constgrad::select(seed == 0 && is_nan(x - hidden(x)), 0, x); }
-  static constexpr auto slope(Wrt<1>, auto /*seed*/, auto /*x*/, auto /*y*/) { return 1; }
-};
-
-/// `Rule`, on values.
-template <class Tree, class = void>
-struct TracedRule {
-  static constexpr auto value(const Source* leaves) { return value_at<Tree>(*leaves); }
-  template <std::size_t Target, bool Guarded>
-  static constexpr auto gradient(const Source* /*leaves*/, const auto& /*y*/, const auto& seed) {
-    return seed;
-  }
-};
-template <class Op, class... Children>
-struct TracedRule<Node<Op, Children...>> : TracedRule<Node<Op, Children...>, std::index_sequence_for<Children...>> {};
-
-template <class Op, class... Children, std::size_t... Child>
-struct TracedRule<Node<Op, Children...>, std::index_sequence<Child...>> {
-  using Layout = Rule<Node<Op, Children...>>;
-
-  static constexpr auto value(const Source* leaves) {
-    return constgrad::apply<Op>(TracedRule<Children>::value(leaves + Layout::template first<Child>)...);
-  }
-
-  template <std::size_t Target, bool Guarded>
-  static constexpr auto gradient(const Source* leaves, const auto& y, const auto& seed) {
-    constexpr std::size_t child = Layout::template child_with<Target>;
-    constexpr std::size_t first = Layout::template first<child>;
-    using Next = TracedRule<std::tuple_element_t<child, std::tuple<Children...>>>;
-    const auto slope =
-        detail::slope_of<Op, child>(y, TracedRule<Children>::value(leaves + Layout::template first<Child>)...);
-    const auto chained = [&] {
-      if constexpr (Guarded && Traced<std::remove_const_t<decltype(slope)>> && !traits_of<Op>.chooses) {
-        return seed * constgrad::apply<GuardedSlope>(seed, slope);
-      } else {
-        return detail::chain(seed, slope);
-      }
-    };
-    return Next::template gradient<Target - first, Guarded>(leaves + first, Next::value(leaves + first), chained());
-  }
-};
 
 template <class Op>
 struct PlainOf {
   constexpr auto operator()(const auto&... x) const { return Op::plain(x...); }
 };
-
-template <class Trace>
-class Replay;
 
 template <class Op, class... X>
 constexpr auto checked_plain() {
@@ -130,7 +82,7 @@ struct TracedStep<Node<Op, Children...>, Directions, List<Leaves...>, std::index
 
   [[nodiscard]] constexpr Source value() const {
     if constexpr (Elementwise<Op>) {
-      return TracedRule<Tree>::value(x).cut();
+      return Rule<Tree>::value(x).cut();
     } else {
       return constgrad::apply<Op>(value_on<Leaves>(tape, x[K])...).cut();
     }
@@ -150,12 +102,12 @@ struct TracedStep<Node<Op, Children...>, Directions, List<Leaves...>, std::index
   }
 
   /// The tangent of the result, from those of the `Varying` operands.
-  template <OperandSet Varying>
+  template <OperandSet Varying, bool Guarded>
   [[nodiscard]] constexpr Source push_forward([[maybe_unused]] Source y,
                                               [[maybe_unused]] const Source (&dx)[sizeof...(K)]) const {
     Source sum;
     if constexpr (Elementwise<Op> || is_linear<Op>) {
-      (push_operand<K, detail::contains(Varying, K)>(y, dx[K], sum), ...);
+      (push_operand<K, detail::contains(Varying, K), Guarded>(y, dx[K], sum), ...);
     } else {
       using Trace = decltype(checked_plain<Op, Expr<Leaves>...>());
       if constexpr (Valid<Trace>) sum = Replay<Trace>(tape, x).template push_forward<Varying>(dx);
@@ -164,9 +116,9 @@ struct TracedStep<Node<Op, Children...>, Directions, List<Leaves...>, std::index
   }
 
  private:
-  template <std::size_t I, bool Guarded = false>
+  template <std::size_t I, bool Guarded>
   [[nodiscard]] constexpr auto through_tree(Source y, const auto& seed) const {
-    return TracedRule<Tree>::template gradient<I, Guarded>(x, value_at<LeafOf<Tree>>(y), seed);
+    return Rule<Tree>::template gradient<I, Guarded>(x, value_at<LeafOf<Tree>>(y), seed);
   }
 
   template <bool Read, class L>
@@ -178,14 +130,14 @@ struct TracedStep<Node<Op, Children...>, Directions, List<Leaves...>, std::index
     }
   }
 
-  template <std::size_t I, bool Varies>
+  template <std::size_t I, bool Varies, bool Guarded>
   constexpr void push_operand([[maybe_unused]] Source y, [[maybe_unused]] Source dx,
                               [[maybe_unused]] Source& sum) const {
     if constexpr (Varies) {
       if (is_zero(dx)) return;
       if constexpr (Elementwise<Op>) {
         detail::accumulate<Result>(
-            sum, detail::spread_to<typename Result::Shape>(through_tree<I>(y, value_at<LeafAt<I>>(dx))));
+            sum, detail::spread_to<typename Result::Shape>(through_tree<I, Guarded>(y, value_at<LeafAt<I>>(dx))));
       } else {
         constexpr OperandSet kept = Backward<I>::read;
         detail::accumulate<Result>(sum, constgrad::apply<Op>(value_on<std::conditional_t<K == I, LeafAt<K>, Leaves>>(
@@ -197,50 +149,82 @@ struct TracedStep<Node<Op, Children...>, Directions, List<Leaves...>, std::index
   }
 };
 
+template <class Tree>
+constexpr bool closes() {
+  if constexpr (Elementwise<typename Tree::Root>) {
+    return Rule<Tree>::closes();
+  } else {
+    return Kernel<Tree>::chooses;
+  }
+}
+
+/// The steps after one whose slope can be closed. Reverse mode drops what reaches a closed slope, even if it is not
+/// finite. To agree with that, forward mode keeps the zero that comes from there, whatever the later slopes are.
+template <class Trace, class Asked, std::size_t... N>
+constexpr auto steps_after_closing(std::index_sequence<N...> /*backward calls*/) {
+  constexpr const auto& sweeps = sweeps_of<Trace, Asked>;
+  constexpr bool closing[]{
+      detail::closes<TreeOf<Trace::graph.steps[sweeps.calls[sweeps.forward_count + N].step].kernel>>()..., false};
+  std::array<bool, Trace::graph.size.steps> after{};
+  bool may_be_zero[Trace::graph.size.slots]{};
+  for (std::size_t n = sizeof...(N); n-- > 0;) {
+    const std::size_t i = sweeps.calls[sweeps.forward_count + n].step;
+    const Step& step = Trace::graph.steps[i];
+    for (std::size_t k = 0; k < step.kernel->operands; ++k)
+      after[i] = after[i] || may_be_zero[Trace::graph.operands[step.first_operand + k]];
+    may_be_zero[step.result] = after[i] || closing[n];
+  }
+  return after;
+}
+
+template <class Trace, class Asked>
+using BackwardCalls =
+    std::make_index_sequence<sweeps_of<Trace, Asked>.call_count - sweeps_of<Trace, Asked>.forward_count>;
+
+template <class Trace, class Asked>
+inline constexpr auto guarded_tangents = detail::steps_after_closing<Trace, Asked>(BackwardCalls<Trace, Asked>{});
+
 template <class Trace>
 class Replay {
-  static constexpr const auto& recording = Trace::tape;
-  static constexpr std::size_t slots = Trace::size.slots;
+  static constexpr const auto& recording = Trace::graph;
+  static constexpr std::size_t slots = recording.size.slots;
   static constexpr std::size_t result_slot = recording.results[0];
 
  public:
-  using Result = typename Trace::Shape::template of<Value, typename Trace::Number>;
-
   /// Records the function onto `tape`, with these inputs.
   constexpr Replay(Tape* tape, const Source* inputs) : tape_(tape) {
     for (std::size_t i = 0; i < slots; ++i) {
       const Slot& slot = recording.slots[i];
-      if (i < Trace::size.inputs) values_[i] = inputs[i];
+      if (i < recording.size.inputs) values_[i] = inputs[i];
       if (slot.kind != Slot::Kind::constant) continue;
       const double* const numbers = recording.constants + slot.source;
       values_[i] = slot.size == 1 ? Source{.literal = *numbers} : Source::constant(*tape, numbers, slot.size);
     }
-    record(std::make_index_sequence<Program<Trace>::plan.forward_count>{});
+    record(std::make_index_sequence<recording.size.steps>{});
   }
 
-  [[nodiscard]] constexpr Result result() const { return Result(values_[result_slot]); }
+  [[nodiscard]] constexpr Source result() const { return values_[result_slot]; }
 
   /// Reverse mode: the gradient of one input, from that of the result.
   template <std::size_t Input, std::size_t Directions = 1>
   [[nodiscard]] constexpr Source pull_back(Source seed) const {
-    using Asked = Program<Trace, AddToInputs<OperandSet{1} << Input>>;
+    using Asked = AddToInputs<constgrad::operands(Input)>;
     Source gradients[slots]{};
     gradients[result_slot] = seed;
-    sweep<Asked, true, Directions>(gradients, std::make_index_sequence<Asked::plan.backward_count>{});
+    sweep<Asked, true, Directions>(gradients, BackwardCalls<Trace, Asked>{});
     return gradients[Input];
   }
 
   /// Forward mode: the tangent of the result, from those of a set of inputs.
   template <OperandSet Inputs>
   [[nodiscard]] constexpr Source push_forward(const Source* directions) const {
-    return push_forward<AddToInputs<Inputs>>(directions, Trace::size.inputs);
+    return push_forward<AddToInputs<Inputs>>(directions, recording.size.inputs);
   }
-  template <class Request, std::size_t Directions = 1>
+  template <class Asked, std::size_t Directions = 1>
   [[nodiscard]] constexpr Source push_forward(const Source* directions, std::size_t count) const {
-    using Asked = Program<Trace, Request>;
     Source tangents[slots]{};
     for (std::size_t i = 0; i < count; ++i) tangents[i] = directions[i];
-    sweep<Asked, false, Directions>(tangents, std::make_index_sequence<Asked::plan.backward_count>{});
+    sweep<Asked, false, Directions>(tangents, BackwardCalls<Trace, Asked>{});
     return tangents[result_slot];
   }
 
@@ -265,24 +249,32 @@ class Replay {
   // Lists, because clang limits a fold to 256 terms.
   template <std::size_t... N>
   constexpr void record(std::index_sequence<N...> /*positions*/) {
-    constexpr const auto& order = Program<Trace>::plan.forward;
-    [[maybe_unused]] const bool done[]{true, record_step<StepAt<order[N]>>(recording.steps[order[N]])...};
+    [[maybe_unused]] const bool done[]{true, record_step<StepAt<N>>(recording.steps[N])...};
   }
 
   template <class Asked, bool Reverse, std::size_t Directions, std::size_t... N>
   constexpr void sweep([[maybe_unused]] Source* derivatives, std::index_sequence<N...> /*positions*/) const {
     [[maybe_unused]] const bool done[]{
-        true, differentiate_at<Asked, Reverse, Directions, Asked::plan.backward[Reverse ? N : sizeof...(N) - 1 - N]>(
+        true, differentiate_at<Asked, Reverse, Directions, recording.size.steps + (Reverse ? N : sizeof...(N) - 1 - N)>(
                   derivatives)...};
   }
 
   template <class Asked, bool Reverse, std::size_t Directions, std::size_t Index>
   constexpr bool differentiate_at(Source* derivatives) const {
-    constexpr Step step = recording.steps[Index];
-    differentiate<StepAt<Index, Directions>, Reverse, Asked::plan.writes[Index].wanted,
-                  Asked::plan.writes[Index].guarded>(step, derivatives,
-                                                     std::make_index_sequence<step.kernel->operands>{});
+    constexpr KernelCall call = sweeps_of<Trace, Asked>.calls[Index];
+    constexpr Step step = recording.steps[call.step];
+    differentiate<StepAt<call.step, Directions>, Reverse, call.writes.wanted, is_guarded<Asked, Reverse>(call)>(
+        step, derivatives, std::make_index_sequence<step.kernel->operands>{});
     return true;
+  }
+
+  template <class Asked, bool Reverse>
+  static constexpr bool is_guarded(const KernelCall& call) {
+    if constexpr (Reverse) {
+      return call.writes.guarded;
+    } else {
+      return guarded_tangents<Trace, Asked>[call.step];
+    }
   }
 
   template <class Traced, bool Reverse, OperandSet Wanted, bool Guarded, std::size_t... K>
@@ -296,7 +288,7 @@ class Replay {
        ...);
     } else {
       derivatives[step.result] =
-          traced.template push_forward<Wanted>(values_[step.result], {derivatives[operands[K]]...});
+          traced.template push_forward<Wanted, Guarded>(values_[step.result], {derivatives[operands[K]]...});
     }
   }
 
@@ -307,12 +299,15 @@ class Replay {
 template <class Op, std::size_t Operand>
 struct PlainGradient {
   template <class... X>
+  using Trace = decltype(detail::checked_trace<PlainGradient, X...>());
+
+  template <class... X>
   constexpr auto operator()([[maybe_unused]] const auto& dy, [[maybe_unused]] const X&... x) const {
-    using Trace = decltype(checked_plain<Op, X...>());
-    if constexpr (Valid<Trace>) {
+    using Composed = decltype(checked_plain<Op, X...>());
+    if constexpr (Valid<Composed>) {
       const Source sources[]{x.cut()...};
       return std::tuple_element_t<Operand, std::tuple<X...>>(
-          Replay<Trace>(detail::first_tape(dy, x...), sources).template pull_back<Operand>(dy.cut()));
+          Replay<Composed>(detail::first_tape(dy, x...), sources).template pull_back<Operand>(dy.cut()));
     } else {
       return Invalid{};
     }

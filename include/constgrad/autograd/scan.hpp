@@ -1,129 +1,21 @@
 // A recurrence whose body is compiled once, however many steps it takes.
 #pragma once
 
-#include <array>
 #include <cstddef>
-#include <string_view>
 #include <tuple>
 #include <type_traits>
 #include <utility>
 
-#include "constgrad/autograd/flat.hpp"
+#include "constgrad/autograd/inner_call.hpp"
 #include "constgrad/autograd/replay.hpp"
-#include "constgrad/autograd/subprogram.hpp"
-#include "constgrad/kernels/copy.hpp"
 #include "constgrad/ops/dropout.hpp"
-#include "constgrad/ops/slice.hpp"
+#include "constgrad/ops/scan.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE {
-namespace op {
-
-/// The operands are the first state, the inputs [Steps, ...], and the body's other inputs. The result is the state
-/// after each step. Backward runs the body again from those, so nothing else is kept.
-template <class Trace>
-struct Scan {
-  static constexpr std::string_view name = "scan";
-  static constexpr OpTraits traits{.takes_key = true, .scratches = true};
-
-  template <class State, class Inputs>
-  static constexpr detail::Spliced<State, 0, 0, Inputs::extent(0)> shape(State /*first*/, Inputs /*inputs*/,
-                                                                         auto... /*others*/) {
-    return {};
-  }
-  template <class Inputs>
-  static constexpr std::size_t multiply_adds(auto /*first*/, Inputs /*inputs*/, auto... /*others*/) {
-    return Inputs::extent(0) * detail::Program<Trace>::plan.multiply_adds;
-  }
-  /// The body's workspace and, for backward, a state and two of its gradients.
-  template <detail::OperandSet Wanted, class State>
-  static constexpr std::size_t scratch(State /*first*/, auto... /*others*/) {
-    if constexpr (Wanted == 0) {
-      return detail::subprogram_size<Trace, 0>;
-    } else {
-      constexpr detail::OperandSet with_state = Wanted | 1U;
-      return detail::subprogram_size<Trace, with_state> + (3 * State::size);
-    }
-  }
-
-  /// Unrolled, so forward-mode and higher derivatives reach only as far as the limit on a graph's size.
-  template <class State, class Inputs, class... Others>
-  static constexpr auto plain(State state, Inputs inputs, Others... others) {
-    std::array<decltype(constgrad::named(state)), ShapeOf<Inputs>::extent(0)> states;
-    for (std::size_t t = 0; t < states.size(); ++t) {
-      const detail::Source sources[]{t == 0 ? state.cut() : states[t - 1].cut(), inputs[t].cut(), others.cut()...};
-      states[t] = detail::Replay<Trace>(detail::first_tape(state, inputs, others...), sources).result();
-    }
-    return stack_all(states);
-  }
-
-  template <class Y, class State, class Inputs>
-  static constexpr void forward(Y y, auto* scratch, State first, Inputs inputs, auto... others) {
-    using T = typename Y::value_type;
-    constexpr std::size_t steps = Inputs::Shape::extent(0);
-    for (std::size_t t = 0; t < steps; ++t) {
-      const T* const state = t == 0 ? first.data() : &y[(t - 1) * State::size()];
-      detail::run_subprogram<Trace, 0, T>(scratch, &y[t * State::size()], nullptr, {}, state,
-                                          &inputs[t * (Inputs::size() / steps)], others.data()...);
-    }
-  }
-
-  /// `both` is the operands, then their sinks.
-  template <class... Both>
-  static constexpr void backward(auto dy, auto y, auto* scratch, Both... both) {
-    sweep(dy, y, scratch, std::tuple{both...}, std::make_index_sequence<(sizeof...(Both) / 2) - 2>{});
-  }
-
- private:
-  template <class Y, class All, std::size_t... K>
-  CONSTGRAD_INLINE static constexpr void sweep(Y dy, Y y, auto* scratch, All all,
-                                               std::index_sequence<K...> /*others*/) {
-    using T = typename Y::value_type;
-    constexpr std::size_t sinks = sizeof...(K) + 2;
-    constexpr std::size_t steps = Y::Shape::extent(0);
-    constexpr std::size_t size = Y::size() / steps;
-    constexpr std::size_t input_size = std::tuple_element_t<1, All>::size() / steps;
-    constexpr bool inputs_wanted = std::tuple_element_t<sinks + 1, All>::wanted;
-    constexpr auto wanted = ((inputs_wanted ? 3U : 1U) | ... |
-                             (detail::OperandSet{std::tuple_element_t<sinks + 2 + K, All>::wanted} << (2 + K)));
-    constexpr kernels::Block state{1, size};
-    T* const result = scratch + detail::subprogram_size<Trace, wanted>;
-    T* const earlier = result + size;  // The gradients of the state before step t, and after it.
-    T* const later = earlier + size;
-    kernels::copy<T, state>(later, &dy[(steps - 1) * size]);
-    for (std::size_t t = steps; t-- > 0;) {
-      t > 0 ? kernels::copy<T, state>(earlier, &dy[(t - 1) * size]) : kernels::fill<size>(earlier, T{0});
-      detail::run_subprogram<Trace, wanted, T>(
-          scratch, result, later,
-          {earlier, inputs_wanted ? std::get<sinks + 1>(all).data() + (t * input_size) : nullptr,
-           std::get<sinks + 2 + K>(all).data()...},
-          t == 0 ? std::get<0>(all).data() : &y[(t - 1) * size], &std::get<1>(all)[t * input_size],
-          std::get<2 + K>(all).data()...);
-      kernels::copy<T, state>(later, earlier);
-    }
-    kernels::for_each_pack<T, size>(
-        [&](auto lanes, std::size_t i) { std::get<sinks>(all).add(lanes, i, lanes.load(&later[i])); });
-  }
-
-  /// `stack` takes only so many operands, so this goes by halves.
-  template <std::size_t First = 0, std::size_t Count = 0, class V, std::size_t All>
-  static constexpr auto stack_all(const std::array<V, All>& values) {
-    constexpr std::size_t count = Count == 0 ? All : Count;
-    if constexpr (count > 32) {
-      return constgrad::concat(stack_all<First, count / 2>(values),
-                               stack_all<First + (count / 2), count - (count / 2)>(values));
-    } else {
-      return [&]<std::size_t... I>(std::index_sequence<I...>) {
-        return constgrad::stack(values[First + I]...);
-      }(std::make_index_sequence<count>{});
-    }
-  }
-};
-
-}  // namespace op
-
 namespace detail {
 
-template <class Body>
+/// With `FreshKeys`, each step has dropout keys of its own. Otherwise all steps draw the same masks.
+template <class Body, bool FreshKeys = true>
 struct ScanOf {
   template <class State, class Inputs, class... Others>
   constexpr auto operator()([[maybe_unused]] const State& state, [[maybe_unused]] const Inputs& inputs,
@@ -157,15 +49,17 @@ struct ScanOf {
   template <class Trace, class State, class Row, class... Others, std::size_t... K>
   static constexpr auto record(const auto& call, const auto& inputs, List<State, Row, Others...> /*leaves*/,
                                std::index_sequence<K...> /*others*/) {
-    return constgrad::apply<op::Scan<Trace>>(value_on<State>(call.tape, call.sources[0]), inputs,
-                                             operand<Others>(call.tape, call.sources[2 + K])...);
+    constexpr OperandSet scanned =
+        (constgrad::operands(1) | ... | (OperandSet{FreshKeys && is_key<Expr<Others>>} << (2 + K)));
+    return constgrad::apply<op::Scan<Trace, scanned>>(
+        value_on<State>(call.tape, call.sources[0]), inputs,
+        operand<Others, ShapeOf<decltype(inputs)>::extent(0)>(call.tape, call.sources[2 + K])...);
   }
 
-  /// The body numbers its uses of a key from zero, as every other body does. So each scan gets a key of its own.
-  template <class L>
+  template <class L, std::size_t Steps>
   static constexpr auto operand([[maybe_unused]] Tape* tape, Source source) {
-    if constexpr (is_key<Expr<L>>) {
-      return constgrad::apply<op::DerivedKey>(detail::value_on<L>(tape, source), tape->size.steps);
+    if constexpr (FreshKeys && is_key<Expr<L>>) {
+      return constgrad::apply<op::StepKeys<Steps>>(detail::value_on<L>(tape, source), detail::next_use(tape));
     } else {
       return detail::value_at<L>(source);
     }

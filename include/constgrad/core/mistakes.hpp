@@ -535,6 +535,49 @@ struct NotDense : Mistake {
   }
 };
 template <class... Facts>
+struct NestedUpdate : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>,
+                  "constgrad: a buffer is updated inside a scan or a nested derivative, where a step cannot keep it. "
+                  "Update it outside, or freeze that module.");
+  }
+};
+
+template <class... Facts>
+struct RepeatedUpdate : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>,
+                  "constgrad: a buffer is updated twice in one step, which would lose the first value. Write "
+                  "buffer.update([&](auto so_far) { return ...; }).");
+  }
+};
+
+template <class... Facts>
+struct MixesRows : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>,
+                  "constgrad: this operation may mix the rows of the batch, so a team cannot split it. Combine rows "
+                  "only by sum, mean or max; give your own operation an axes rule; or train without a team.");
+  }
+};
+
+template <class... Facts>
+struct RowCount : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>,
+                  "constgrad: the loss depends on the size of its batch in a way that cannot be followed to another "
+                  "number of rows. Use that size only as a * rows + b, or one over that.");
+  }
+};
+
+template <class... Facts>
+struct GpuMaximum : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>, "constgrad: a GPU trainer cannot take a maximum over rows. Train on the host.");
+  }
+};
+
+template <class... Facts>
 struct SplitRows : Mistake {
   static constexpr auto report() {
     static_assert(fits<Facts...>,

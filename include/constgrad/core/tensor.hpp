@@ -120,9 +120,15 @@ class TensorView {
     return assign(other), *this;
   }
   /// A read-only view is pointed at other memory. Between writable ones, `=` could mean either.
-  constexpr TensorView& operator=(const TensorView& other) {  // NOLINT(bugprone-unhandled-self-assignment)
-    detail::require<std::is_const_v<T>, mistake::ViewAssignment<given_type<TensorView>>>();
-    data_ = other.data_;
+  constexpr TensorView& operator=(const TensorView&)
+    requires std::is_const_v<T>
+  = default;
+
+  constexpr const TensorView& operator=(
+      const TensorView& /*other*/) const  // NOLINT(bugprone-unhandled-self-assignment)
+    requires(!std::is_const_v<T>)
+  {
+    mistake::ViewAssignment<given_type<TensorView>>::report();
     return *this;
   }
 

@@ -31,7 +31,7 @@ class Predictor {
   template <AnyRows R>
   void operator()([[maybe_unused]] R inputs,
                   [[maybe_unused]] thrust::device_vector<detail::NumberOrFloat<M>>& outputs) {
-    if constexpr (detail::Valid<detail::Asked<M, typename R::BatchOfOne>>) {
+    if constexpr (detail::Valid<detail::QueryTrace<M, typename R::BatchOfOne>>) {
       outputs.resize(inputs.count * OutputShape<M, typename R::BatchOfOne>::size);
       // Few enough blocks that copying the model to each costs little.
       detail::predict_kernel<<<detail::blocks_for(inputs.count, 4096), detail::block_threads>>>(

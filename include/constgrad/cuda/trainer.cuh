@@ -17,18 +17,19 @@ namespace detail {
 inline constexpr unsigned warp_threads = 32;
 inline constexpr unsigned block_warps = block_threads / warp_threads;
 
-/// Forward, backward and the sum over each warp.
-template <class Loss, class M, class O, class T, class... R>
+/// One phase on each row, and the sum over each warp.
+template <class Tasks, std::size_t Phase, class M, class... R>
 __global__ void __launch_bounds__(block_threads)
-    gradient_kernel(const Member<M, O>* member, T* sums, std::size_t rows, R... arrays) {
+    phase_kernel(typename Tasks::Shared shared, const M* model, R... arrays) {
+  using T = typename Tasks::T;
   using Reduce = cub::WarpReduce<T>;
   __shared__ typename Reduce::TempStorage room[block_warps];
-  Tensor<T, RowSums<M>::size> own;
-  RowSums<M>::template add_rows<Loss>(own, thread_in_grid(), threads_in_grid(), rows, *detail::staged(&member->model),
-                                      arrays...);
-  T* const of_warp = sums + (thread_in_grid() / warp_threads * RowSums<M>::size);
-  kernels::repeat<RowSums<M>::size>([&](std::size_t i) {
-    const T total = Reduce(room[threadIdx.x / warp_threads]).Sum(own[i]);
+  Tensor<T, Tasks::Worker::size> own;
+  Tasks::template add_rows<Phase>(own.data(), thread_in_grid(), threads_in_grid(), shared, *detail::staged(model),
+                                  arrays...);
+  T* const of_warp = shared.sums_of_warp(thread_in_grid() / warp_threads);
+  kernels::repeat<Tasks::template sum_count<Phase>>([&](std::size_t i) {
+    const T total = Reduce(room[threadIdx.x / warp_threads]).Sum(own[Tasks::template first_sum<Phase> + i]);
     if (threadIdx.x % warp_threads == 0) of_warp[i] = total;
     __syncwarp();
   });
@@ -48,9 +49,22 @@ struct BlockSum {
   }
 };
 
-template <class M, class O, class T>
-__global__ void __launch_bounds__(block_threads) step_kernel(Member<M, O>* member, T* sums) {
-  RowSums<M>::step(threadIdx.x, blockDim.x, *member, sums, BlockSum<T>{});
+template <class Tasks, class M, class O, class T>
+__global__ void __launch_bounds__(block_threads) step_kernel(Member<M, O>* member, T* memory) {
+  Tasks::step(threadIdx.x, blockDim.x, *member, memory, BlockSum<T>{});
+}
+
+/// Launches the stages from the one before `Phase` on.
+template <class Tasks, std::size_t Phase = 0, class M, class... R>
+void launch_stages(typename Tasks::Shared shared, [[maybe_unused]] unsigned blocks, const M* model, R... arrays) {
+  detail::launch_each<typename Tasks::template Once<2 * Phase>>(1, shared, model, arrays...);
+  if constexpr (Phase < Tasks::Worker::phases) {
+    detail::phase_kernel<Tasks, Phase><<<blocks, block_threads>>>(shared, model, arrays...);
+    detail::check_cuda(cudaGetLastError());
+    detail::launch_each<typename Tasks::template OverWarps<Phase>>(Tasks::template sum_count<Phase>, shared,
+                                                                   std::size_t{blocks} * block_warps);
+    detail::launch_stages<Tasks, Phase + 1>(shared, blocks, model, arrays...);
+  }
 }
 
 }  // namespace detail
@@ -63,26 +77,25 @@ class Trainer {
   using M = typename O::ModelType;
   using T = typename O::value_type;
   using Member = detail::Member<M, O>;
-  using Sums = detail::RowSums<M>;
 
  public:
   Trainer(const M& model, const O& optimizer) : member_(std::array{Member{model, optimizer, 0}}) {}
 
-  /// One step on the mean over all rows of `loss(model, a batch of that one row...)`, which it returns. If that or the
+  /// The step that `train_step` takes on all the rows as one batch. Returns the loss. If that or the
   /// gradient is not finite, nothing changes and it returns NaN.
   template <Function Loss, AnyRows First, AnyRows... Rest>
   T step(Loss /*loss*/, [[maybe_unused]] First first, [[maybe_unused]] Rest... rest) {
-    if constexpr (detail::Valid<typename Sums::template Trace<Loss, First, Rest...>>) {
+    if constexpr (detail::Valid<decltype(detail::checked_row_step<Loss, M, O, First, Rest...>())>) {
+      using Tasks = detail::RowTasks<Loss, M, First, Rest...>;
       if (first.count == 0) throw std::invalid_argument("constgrad: a batch has no rows");
       (detail::require_rows(rest, first.count), ...);
       const unsigned blocks = detail::blocks_for(first.count, 256);
-      const std::size_t warps = std::size_t{blocks} * detail::block_warps;
-      if (sums_.size() < warps * Sums::size) sums_ = detail::OnGpu<T>(warps * Sums::size);
-      detail::gradient_kernel<Loss>
-          <<<blocks, detail::block_threads>>>(member(), sums_.data(), first.count, first, rest...);
-      detail::check_cuda(cudaGetLastError());
-      detail::launch_each<typename Sums::OverWarps>(Sums::size, sums_.data(), warps);
-      detail::step_kernel<<<1, detail::block_threads>>>(member(), sums_.data());
+      const std::size_t size = Tasks::memory_size(first.count, std::size_t{blocks} * detail::block_warps);
+      if (memory_.size() < size) memory_ = detail::OnGpu<T>(size);
+      detail::check_cuda(cudaMemset(memory_.data(), 0, Tasks::totals_size * sizeof(T)));
+      detail::launch_stages<Tasks>(Tasks::shared(memory_.data(), first.count), blocks, &member()->model, first,
+                                   rest...);
+      detail::step_kernel<Tasks><<<1, detail::block_threads>>>(member(), memory_.data());
       detail::check_cuda(cudaGetLastError());
     }
     return fetched(&member()->loss);
@@ -108,7 +121,7 @@ class Trainer {
   }
 
   detail::OnGpu<Member> member_;
-  detail::OnGpu<T> sums_{0};
+  detail::OnGpu<T> memory_{0};
 };
 
 }  // namespace cuda

@@ -67,7 +67,7 @@ constexpr auto join(Tape* tape, const Expr<Trees>&... x) {
       std::conditional_t<Elementwise<Op>, Node<Op, std::conditional_t<Trees::cut, LeafOf<Trees>, Trees>...>, Flat>;
   if (tape == nullptr) return Expr<Tree>(detail::fold_literals<Op, typename Tree::value_type>(x.source()...));
   if constexpr (Elementwise<Op>) {
-    if (tape->fuses && (x.matches_type() && ...)) {
+    if (tape->builds_trees && (x.matches_type() && ...)) {
       std::size_t leaves[Tree::leaf_count]{};
       std::size_t* next = leaves;
       (x.append_leaves(*tape, next), ...);
@@ -136,6 +136,7 @@ template <Operation Op, Operand... X>
 constexpr auto apply(const X&... x) {
   using T = detail::SharedElement<X...>;
   using Result = decltype(detail::result_shape<Op, ShapeOf<X>...>());
+  using Refused = typename detail::Refusal<Op, detail::Plain<detail::ElementOf<X>>...>::type;
   if constexpr ((simd::AnyPack<X> || ...)) {
     using Pack = detail::CommonElement<detail::PackOf<X>...>;
     return Pack(Op::value(Pack(x)...));
@@ -143,8 +144,8 @@ constexpr auto apply(const X&... x) {
     return Invalid{};
   } else if constexpr (((ShapeOf<X>::size == 0) || ...)) {
     return Invalid{};  // Reported where the tensor was declared.
-  } else if constexpr ((detail::is_key<X> || ...) && !detail::traits_of<Op>.takes_key) {
-    return reject<mistake::KeyArithmetic<given_type<Op>>, X...>();
+  } else if constexpr (!std::is_void_v<Refused>) {
+    return reject<Refused, X...>();
   } else if constexpr (!is_shape<Result>) {
     return reject<Result, X...>();
   } else if constexpr (detail::mixes_precision<detail::ElementOf<X>...>) {

@@ -41,10 +41,15 @@ class FusedKernel<Tree, List<Leaves...>, std::index_sequence<K...>> {
     return broadcast_source<typename L::Shape, Shape>(row * length);
   }
 
-  template <class L, class Lanes, class Source>
-  CONSTGRAD_INLINE static constexpr typename Lanes::Pack load(Lanes lanes, const Source* x, std::size_t row,
-                                                              std::size_t i) {
-    if constexpr (contiguous<L>) {
+  /// A leaf that is not `Read` may be gone, or not be computed yet. Any number can stand in for it.
+  template <class L, bool Read = true, class Lanes, class Source>
+  CONSTGRAD_INLINE static constexpr typename Lanes::Pack load([[maybe_unused]] Lanes lanes,
+                                                              [[maybe_unused]] const Source* x,
+                                                              [[maybe_unused]] std::size_t row,
+                                                              [[maybe_unused]] std::size_t i) {
+    if constexpr (!Read) {
+      return 1;
+    } else if constexpr (contiguous<L>) {
       return lanes.load(x + row_start<L>(row) + i);
     } else {
       return x[row_start<L>(row)];
@@ -63,14 +68,16 @@ class FusedKernel<Tree, List<Leaves...>, std::index_sequence<K...>> {
       ((K < End && contains(Wanted, K) ? RowSum<Leaves>::scratch_size : 0) + ...);
 
  public:
+  static constexpr KernelKind kind = KernelKind::elementwise;
+  static constexpr OperandSet written_last = 0;
   static constexpr std::size_t saved_size = 0;
   static constexpr std::size_t multiply_adds = 0;
   static constexpr OperandSet differentiable = Rule<Tree>::differentiable;
-  static constexpr OperandSet read_operands = Rule<Tree>::reads_leaves ? ~OperandSet{0} : 0;
-  static constexpr bool reads_result = Rule<Tree>::reads_result;
   static constexpr bool scratches = (RowSum<Leaves>::is_long || ...);
   static constexpr bool chooses = Rule<Tree>::chooses;
   static constexpr bool passes_zeros = true;
+
+  static constexpr Reads reads(OperandSet wanted) { return Rule<Tree>::reads(wanted); }
 
   template <OperandSet Wanted>
   static constexpr std::size_t scratch_size() {
@@ -87,6 +94,19 @@ class FusedKernel<Tree, List<Leaves...>, std::index_sequence<K...>> {
     });
   }
 
+  /// The same on a block of the result, taken as a matrix whose rows are its last axis.
+  template <std::size_t Rows, std::size_t Columns, class T, class... Sources>
+  CONSTGRAD_INLINE static constexpr void forward_block(std::size_t first_row, std::size_t first_column, T* y,
+                                                       const Sources*... x) {
+    for (std::size_t row = first_row; row < first_row + Rows; ++row) {
+      const std::size_t start = (row * Shape::extent(-1)) + first_column;
+      kernels::for_each_pack<T, Columns>([&]<class Lanes>(Lanes lanes, std::size_t i) {
+        const typename Lanes::Pack leaves[]{load<Leaves>(lanes, x, start / length, (start % length) + i)...};
+        lanes.store(y + start + i, Rule<Tree>::value(leaves));
+      });
+    }
+  }
+
   template <Writes To, class T, class... Sources>
   CONSTGRAD_INLINE static constexpr void backward(const T* dy, const T* y, Room<T> room,
                                                   std::array<T*, sizeof...(K)> totals, const Sources*... x) {
@@ -96,6 +116,7 @@ class FusedKernel<Tree, List<Leaves...>, std::index_sequence<K...>> {
     // broadcast start from zero.
     constexpr OperandSet cleared =
         repeated == 0 ? 0 : ((Leaves::Shape::size < Shape::size ? OperandSet{1} << K : 0) | ...);
+    constexpr Reads read = reads(To.wanted);
     constexpr Writes writes{To.wanted, To.first & ~cleared};
     (clear<contains(To.first & cleared, K), Leaves>(totals[K]), ...);
     Scratch<T, scratch_before<To.wanted>> own;
@@ -105,8 +126,8 @@ class FusedKernel<Tree, List<Leaves...>, std::index_sequence<K...>> {
     kernels::repeat<rows>([&](std::size_t row) {
       if constexpr (streamed != 0) {
         kernels::for_each_pack<T, length>([&]<class Lanes>(Lanes lanes, std::size_t i) {
-          const typename Lanes::Pack leaves[]{load<Leaves>(lanes, x, row, i)...};
-          const auto result = lanes.load(y + (row * length) + i);
+          const typename Lanes::Pack leaves[]{load<Leaves, detail::contains(read.operands, K)>(lanes, x, row, i)...};
+          const auto result = load<Tree, read.result>(lanes, y, row, i);
           const auto seed = lanes.load(dy + (row * length) + i);
           (stream<K, Leaves, Writes{streamed, writes.first}.mode(K), To.guarded>(lanes, dx[K], row, i, leaves, result,
                                                                                  seed),
@@ -152,11 +173,11 @@ class FusedKernel<Tree, List<Leaves...>, std::index_sequence<K...>> {
                                                  [[maybe_unused]] const T* dy, [[maybe_unused]] const T* y,
                                                  [[maybe_unused]] const Sources*... x) {
     if constexpr (Mode != Write::skip) {
+      constexpr Reads read = reads(constgrad::operands(Target));
       const T sum = kernels::reduce<T, length>([&]<class Lanes>(Lanes lanes, std::size_t i) {
-        const typename Lanes::Pack leaves[]{load<Leaves>(lanes, x, row, i)...};
-        const std::size_t position = (row * length) + i;
-        return Rule<Tree>::template gradient<Target, Guarded>(leaves, lanes.load(y + position),
-                                                              lanes.load(dy + position));
+        const typename Lanes::Pack leaves[]{load<Leaves, detail::contains(read.operands, K)>(lanes, x, row, i)...};
+        return Rule<Tree>::template gradient<Target, Guarded>(leaves, load<Tree, read.result>(lanes, y, row, i),
+                                                              lanes.load(dy + (row * length) + i));
       });
       kernels::write<Mode>(simd::Lanes<T, 1>{}, dx + row_start<L>(row), sum);
     }

@@ -60,11 +60,6 @@ using NumberIn = std::conditional_t<std::is_arithmetic_v<X>, X, Plain<ElementOf<
 template <class X>
 inline constexpr bool is_probe = !std::is_same_v<Plain<ElementOf<X>>, ElementOf<X>>;
 
-/// The elements of a dropout key. No other tensor has a use for this type, so a key cannot pass for data.
-using KeyWord = char32_t;
-template <class X>
-inline constexpr bool is_key = std::is_same_v<Plain<ElementOf<X>>, KeyWord>;
-
 /// A matrix parameter that is stored column by column.
 template <class X>
 concept ColumnMajor = requires(const X& x) { x.transposed(); };
@@ -72,6 +67,9 @@ concept ColumnMajor = requires(const X& x) { x.transposed(); };
 /// Accepts nothing. An empty pack of these makes a function yield to `<cmath>`'s when both could take plain numbers.
 template <class X>
 concept Absent = false;
+
+template <class X>
+concept Valid = !std::is_base_of_v<Invalid, X>;
 
 /// Not constexpr: a probe that calls it cannot be traced, and that is its answer.
 void refuse_probe();

@@ -3,9 +3,10 @@
 // An elementwise operation is a struct with a `name`, `value(x...)`, and `slope(x, y)` or, for several operands, one
 // `slope(Wrt<i>, x..., y)` each. A tensor operation has a `name`, `shape(shapes...)`, `forward(y, x...)` and
 // `backward(dy, y, x..., dx...)`; for higher derivatives it is either linear, or has `plain(x...)`, the same function
-// composed of other operations.
+// composed of other operations. With `axes(shapes...)`, it can run on some rows of a batch at a time.
 #pragma once
 
+#include <bit>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -15,6 +16,7 @@
 #include "constgrad/core/compiler.hpp"
 #include "constgrad/core/shape.hpp"
 #include "constgrad/core/tensor.hpp"
+#include "constgrad/expr/window.hpp"
 #include "constgrad/kernels/loops.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE {
@@ -36,26 +38,34 @@ struct Gated {
 template <class Condition, class Factor>
 Gated(Condition, Factor) -> Gated<Condition, Factor>;
 
+/// Some operands of an operation.
+using OperandSet = std::uint64_t;
+
+/// `operands(0, 2)` is the first and the third.
+constexpr OperandSet operands(std::integral auto... positions) { return ((OperandSet{1} << positions) | ...); }
+
+inline constexpr OperandSet all_operands = ~OperandSet{0};
+
 /// Promises that an operation may make in a member `traits`. The defaults are always safe.
 struct OpTraits {
-  bool cheap = false;                 // Costs about one instruction, so a tree may grow past it and recompute it.
-  bool differentiable = true;         // If false, it needs no derivative rule and stops gradients.
-  bool reads_operands = true;         // The derivative rule uses x.
-  bool reads_result = true;           // The derivative rule uses y.
-  bool accepts_integers = false;      // It only moves or compares numbers.
-  bool writes_once = false;           // `backward` adds to each element of each dx exactly once, operand after operand.
-  std::uint64_t unread_operands = 0;  // Exceptions to `reads_operands`, one bit for each operand.
-  std::uint64_t fixed_operands = 0;   // Exceptions to `differentiable`.
-  // A tensor operation is linear if it is the sum of a product of its `factors`, and of terms in one of its `addends`
-  // each. Then all its higher derivatives follow from its two rules.
-  std::uint64_t factors = 0;
-  std::uint64_t addends = 0;
+  bool cheap = false;              // Costs about one instruction, so a tree may grow past it and recompute it.
+  bool differentiable = true;      // If false, it needs no derivative rule and stops gradients.
+  bool reads_operands = true;      // The derivative rule uses x.
+  bool reads_result = true;        // The derivative rule uses y.
+  bool accepts_integers = false;   // It only moves or compares numbers.
+  bool writes_once = false;        // `backward` adds to each element of each dx exactly once, operand after operand.
+  OperandSet unread_operands = 0;  // Exceptions to `reads_operands`.
+  OperandSet fixed_operands = 0;   // Exceptions to `differentiable`.
+  // An operation is linear if it is the sum of a product of its `factors`, and of terms in one of its `addends` each.
+  // Then the gradient of one of those does not read it, and all higher derivatives follow from the first.
+  OperandSet factors = 0;
+  OperandSet addends = 0;
   bool takes_key = false;  // An operand may be a dropout key.
   bool batches = false;    // More leading axes on the first operand just pass through to the result.
   // It has finite slopes, and leaves out some elements of an operand. Those add nothing to a gradient, even if NaN.
   bool chooses = false;
   // Its rules take a pointer, after any saved tensor, to `scratch<Wanted>(shapes...)` numbers that last for one call.
-  // `Wanted` has a bit for each gradient that backward computes, and is zero for forward.
+  // `Wanted` are the operands whose gradients backward computes, and none for forward.
   bool scratches = false;
 };
 
@@ -92,10 +102,28 @@ class GradientSink {
 
 namespace detail {
 
-/// One bit for each operand of a step.
-using OperandSet = std::uint64_t;
-
 constexpr bool contains(OperandSet set, std::size_t operand) { return ((set >> operand) & 1U) != 0; }
+
+constexpr OperandSet first_operands(std::size_t count) {
+  return count < 64 ? constgrad::operands(count) - 1 : all_operands;
+}
+
+/// What a backward step needs of the forward one.
+struct Reads {
+  OperandSet operands = 0;
+  bool result = false;
+};
+
+/// What an operation reads to compute the `wanted` gradients.
+constexpr Reads reads_of(const OpTraits& traits, OperandSet wanted) {
+  if (wanted == 0) return {};
+  const OperandSet read = traits.reads_operands ? ~traits.unread_operands : 0;
+  const OperandSet linear = traits.factors | traits.addends;
+  if ((wanted & ~linear) != 0) return {read, traits.reads_result};
+  const OperandSet factors = wanted & traits.factors;
+  const OperandSet partners = factors == 0 ? 0 : traits.factors & ~(std::has_single_bit(factors) ? factors : 0);
+  return {read & (~linear | partners), false};
+}
 
 /// Which gradients a backward step writes, and which of them for the first time.
 struct Writes {
@@ -109,11 +137,15 @@ struct Writes {
   }
 };
 
+/// A product is a tensor operation that can hand its result to an elementwise tree. The two together are a layer.
+enum class KernelKind : unsigned char { elementwise, tensor, product, layer };
+
 /// A kernel's memory besides its operands and result.
 template <class T>
 struct Room {
-  T* saved;    // Kept from forward to backward.
-  T* scratch;  // For this call only.
+  T* saved;                           // Kept from forward to backward.
+  T* scratch;                         // For this call only.
+  const RowWindow* window = nullptr;  // Null unless the step runs on a tile.
 };
 
 /// A kernel that needs little scratch has it on the stack, where compilers can keep it in registers.
@@ -136,6 +168,15 @@ inline constexpr OpTraits traits_of{};
 template <class Op>
   requires requires { Op::traits; }
 inline constexpr OpTraits traits_of<Op> = Op::traits;
+
+template <class Op>
+inline constexpr bool is_linear = (traits_of<Op>.factors | traits_of<Op>.addends) != 0;
+
+/// An element type may be barred from some operations. A specialisation then names the mistake.
+template <class Op, class... Elements>
+struct Refusal {
+  using type = void;
+};
 
 // A member named `shape`, template or not, makes the name ambiguous here.
 struct NamesShape {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <string_view>
 #include <type_traits>
 #include <utility>
 
@@ -25,91 +24,6 @@ CONSTGRAD_INLINE constexpr void for_each_block_of(std::size_t first, auto body) 
   kernels::repeat<Count / block>([&](std::size_t n) { body(first + (n * stride), n * block); });
 }
 
-}  // namespace detail
-
-namespace op {
-
-/// x[index]. The index is a literal operand, so a loop over it needs one kernel.
-struct Select {
-  static constexpr std::string_view name = "select";
-  static constexpr OpTraits traits{.reads_result = false, .accepts_integers = true, .unread_operands = 1, .addends = 1};
-
-  template <class S>
-  static constexpr auto shape(S /*x*/, Shape<> /*index*/) {
-    if constexpr (S::rank == 0) {
-      return detail::AxisMistake<S, 0>{};
-    } else {
-      return detail::Replaced<S, 0>{};
-    }
-  }
-  template <class Y>
-  static constexpr void forward(Y y, auto x, auto index) {
-    kernels::copy<typename Y::value_type, kernels::Block{1, Y::size()}>(
-        y.data(), x.data() + (static_cast<std::size_t>(index[0]) * Y::size()));
-  }
-  template <class Y>
-  static constexpr void backward(Y dy, Y /*y*/, auto /*x*/, auto index, auto dx, auto /*none*/) {
-    kernels::copy<typename Y::value_type, kernels::Block{1, Y::size()}, Write::add>(
-        dx.data() + (static_cast<std::size_t>(index[0]) * Y::size()), dy.data());
-  }
-};
-
-/// [Size], [Count] -> [Size]: the whole, with the part placed in it from a literal position on.
-template <detail::Placement Where>
-struct Overwrite {
-  static constexpr std::string_view name = "overwrite";
-  static constexpr OpTraits traits{.reads_result = false,
-                                   .accepts_integers = true,
-                                   .unread_operands = 3,
-                                   .fixed_operands = 4,
-                                   .addends = 3,
-                                   .chooses = true};
-
-  static constexpr auto shape(auto whole, auto /*part*/, Shape<> /*first*/) { return whole; }
-
-  template <class Y, class Part>
-  static constexpr void forward(Y y, auto whole, Part part, auto first) {
-    using T = typename Y::value_type;
-    if constexpr (Y::size() <= 16) {
-      // One by one, so that a run of writes to a small tensor stays in registers.
-      CONSTGRAD_UNROLL
-      for (std::size_t i = 0; i < Y::size(); ++i) y[i] = static_cast<T>(whole[i]);
-    } else {
-      kernels::copy<T, kernels::Block{1, Y::size()}>(y.data(), whole.data());
-    }
-    detail::for_each_block_of<Where, Part::size()>(
-        static_cast<std::size_t>(first[0]), [&](std::size_t in_whole, std::size_t in_part) {
-          kernels::copy<T, detail::runs_of<Where>.reversed()>(&y[in_whole], &part[in_part]);
-        });
-  }
-
-  template <class Y, class Part, class WholeSink, class PartSink>
-  static constexpr void backward(Y dy, Y /*y*/, auto /*whole*/, Part /*part*/, auto first,
-                                 [[maybe_unused]] WholeSink dwhole, [[maybe_unused]] PartSink dpart, auto /*none*/) {
-    using T = typename Y::value_type;
-    if constexpr (WholeSink::wanted) {
-      constexpr std::size_t run = Where.run;
-      std::size_t next = 0;
-      const auto add_until = [&](std::size_t end) {
-        for (; next < end; ++next) dwhole.add(next, dy[next]);
-      };
-      for (std::size_t i = 0; i < Part::size(); i += run, next += run)
-        add_until(static_cast<std::size_t>(first[0]) + detail::Placement{Where}.at(i));
-      add_until(Y::size());
-    }
-    if constexpr (PartSink::wanted) {
-      detail::for_each_block_of<Where, Part::size()>(
-          static_cast<std::size_t>(first[0]), [&](std::size_t in_whole, std::size_t in_part) {
-            kernels::copy<T, detail::runs_of<Where>, Write::add>(dpart.data() + in_part, &dy[in_whole]);
-          });
-    }
-  }
-};
-
-}  // namespace op
-
-namespace detail {
-
 /// A position is stored in the function's number type, which holds every whole number up to this.
 template <class T>
 inline constexpr std::size_t exact_positions = std::is_same_v<Plain<T>, double> ? ~std::size_t{0} : 1U << 24U;
@@ -122,11 +36,14 @@ constexpr Source overwritten(const Source& whole, const Source& part, std::size_
     for (std::size_t i = 0; i < Count; ++i) result.patch(first + Where.at(i), part.number_at(i));
     return result;
   }
-  if (first > exact_positions<T>) tape->note_flaw(Flaw::index_bounds, first, exact_positions<T>);
+  if (first > exact_positions<T>) tape->note_bad_index(first, exact_positions<T>);
   const std::size_t operands[]{Value<T, Size>(whole).placed_on(*tape).slot, Value<T, Count>(part).placed_on(*tape).slot,
                                Value<T>(first).placed_on(*tape).slot};
-  return {tape,
-          tape->add_step(Enrolled<Node<op::Overwrite<Where>, Leaf<T, Size>, Leaf<T, Count>, Leaf<T>>>::info, operands)};
+  // If the part has a block in each block of the whole, those make an axis that the step keeps.
+  constexpr std::size_t in_part = Count / (Where.runs * Where.run);
+  constexpr std::size_t blocks = in_part * Where.block_stride == Size ? in_part : 1;
+  using Tree = Node<op::Overwrite<Where>, Leaf<T, blocks, Size / blocks>, Leaf<T, blocks, Count / blocks>, Leaf<T>>;
+  return {tape, tape->add_step(Enrolled<Tree>::info, operands)};
 }
 
 /// A variable, a writable part of a value, or a view of writable memory. `X` is what a forwarding reference deduces.
@@ -183,7 +100,7 @@ constexpr decltype(auto) select_row(X&& x, std::size_t index) {
   constexpr std::size_t limit = kernels::smaller(extent, exact_positions<ElementOf<std::remove_cvref_t<X>>>);
   if (index >= limit) {
     if (x.tape() == nullptr) detail::an_index_is_out_of_bounds();
-    x.tape()->note_flaw(Flaw::index_bounds, index, limit);
+    x.tape()->note_bad_index(index, limit);
   }
   return detail::part_of<Placement{row}>(static_cast<X&&>(x), index * row, [index](const auto& whole) {
     return constgrad::apply<op::Select>(whole, index);

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 
+#include "constgrad/expr/axes.hpp"
 #include "constgrad/expr/kernel.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE {
@@ -12,23 +13,45 @@ inline constexpr std::size_t max_graph_steps = 2048;
 
 namespace detail {
 
-/// A tensor that a step reads or writes. Its shape is in the trees that use it, which makes a reshape free.
+/// The memory of one value.
 struct Slot {
-  enum class Kind : unsigned char { input, integer_input, constant, result };
+  enum class Kind : unsigned char {
+    input,
+    integer_input,
+    constant,
+    serial,     // A constant that is not numbered yet: see `Tape::add_serial`.
+    row_count,  // A number that follows from how many rows a call has.
+    result
+  };
+
   Kind kind;
   bool trainable;
   std::size_t size;
-  std::size_t source;  // The argument of an input, or where a constant starts among the constants.
+  std::size_t source;      // The argument of an input; where a constant starts among the constants; a row count's law.
+  std::size_t length = 0;  // The first size of an argument that may be a batch.
+  bool follows_rows = false;   // Its size or number is known to change with the size of the batch.
+  std::size_t row_stride = 0;  // If it holds the rows of a tile, it is [outer, rows, row_stride].
 };
 
 struct Step {
   const KernelInfo* kernel;
   std::size_t first_operand;
   std::size_t result;
+  AxisFate rows = AxisFate::absent;  // Unless they are absent, it runs on each tile.
 };
 
-/// A mistake that shows only while the function runs on its placeholders.
-enum class Flaw : unsigned char { none, index_bounds, forgotten_key, unused_mask };
+/// A new value for an input, which takes effect after the call, if the caller says so.
+struct Update {
+  enum class Kind : unsigned char {
+    replaces,
+    builds_on,  // It starts from the update before it.
+    nested      // It was made inside a function that another one repeats or differentiates, and has no value here.
+  };
+
+  Kind kind;
+  std::size_t input;
+  std::size_t value;
+};
 
 struct TapeSize {
   std::size_t inputs = 0;
@@ -37,35 +60,66 @@ struct TapeSize {
   std::size_t operands = 0;
   std::size_t constants = 0;
   std::size_t results = 0;
-  Flaw flaw = Flaw::none;  // The first one.
-  std::size_t bad_index = 0;
-  std::size_t bad_extent = 0;
-  std::size_t keyed_dropouts = 0;
-  std::size_t keyless_dropouts = 0;  // Layers with dropout that ran without a key.
+  std::size_t updates = 0;
 };
 
-/// Not constexpr, so that the compiler shows the calls that lead to a flaw.
-void the_mistake_is_here();
+/// The first index that was out of bounds, if `extent` is not zero.
+struct BadIndex {
+  std::size_t index = 0;
+  std::size_t extent = 0;
+};
 
-/// The causal mask, which has no numbers and so no slot.
-template <class X>
-concept IsCausal = X::is_causal;
-
-/// Notes whether a mask is used while a module runs. The watches of nested calls form a list.
+/// Notes whether a slot is read while it is on the tape's list.
 struct Watch {
-  static constexpr std::size_t causal = ~std::size_t{0};  // Stands for the slot of the mask that has none.
-  static constexpr std::size_t nothing = causal - 1;
-
-  std::size_t slot = nothing;
+  std::size_t slot;
   Watch* outer = nullptr;
   bool read = false;
-  bool passed_on = false;  // It reached an attention layer, although it describes something else.
 };
+
+/// Not constexpr, so that the compiler shows the calls that lead here.
+void the_mistake_is_here();
+
+/// Marks the place of a mistake that shows only while a function runs on its placeholders.
+constexpr void explain_mistake([[maybe_unused]] bool found = true) {
+#if defined(CONSTGRAD_EXPLAIN)
+  if (found) detail::the_mistake_is_here();
+#endif
+}
 
 /// Not constexpr, so that a runaway loop ends the evaluation early.
 void the_graph_has_far_too_many_steps();
 
-/// A function is traced twice: without storage, to count, and then into arrays of just the right size.
+/// A finished tape, with room for a `Capacity`. Passes take one and give another.
+template <TapeSize Capacity>
+struct Graph {
+  static constexpr TapeSize capacity = Capacity;
+
+  TapeSize size;
+  Slot slots[Capacity.slots + 1];  // The inputs come first. No pass changes the number of a slot.
+  Step steps[Capacity.steps + 1];
+  std::size_t operands[Capacity.operands + 1];
+  double constants[Capacity.constants + 1];
+  std::size_t results[Capacity.results + Capacity.updates];  // Each has its own step. Gradients are of the first.
+  Update updates[Capacity.updates + 1];
+
+  /// For a pass that writes the steps anew.
+  constexpr void clear_steps() { size.steps = size.operands = 0; }
+
+  /// Appends a step, and returns where its operands go.
+  constexpr std::size_t* append(const KernelInfo* kernel, std::size_t result, AxisFate rows) {
+    steps[size.steps++] = {kernel, size.operands, result, rows};
+    size.operands += kernel->operands;
+    return operands + (size.operands - kernel->operands);
+  }
+
+  [[nodiscard]] constexpr std::size_t multiply_adds() const {
+    std::size_t total = 0;
+    for (std::size_t i = 0; i != size.steps; ++i) total += steps[i].kernel->multiply_adds;
+    return total;
+  }
+};
+
+/// A function is traced twice: without storage, to count, and then into a graph of just the right size.
 struct Tape {
   TapeSize size;
   bool records = false;
@@ -74,20 +128,25 @@ struct Tape {
   std::size_t* operands = nullptr;
   double* constants = nullptr;
   std::size_t* results = nullptr;
-  std::size_t term_count = 0;  // The slot of the first count that a loss is divided by, if not zero.
-  bool fuses = true;           // If false, each operation is a step of its own, as a picture of the graph needs.
+  Update* updates = nullptr;
+  bool builds_trees = true;  // If false, each operation is a step of its own.
   Watch* watches = nullptr;
-  std::size_t attentions = 0;
-  bool key_is_optional = false;  // The library added the key to the arguments, and the function did not take it.
+  BadIndex bad_index;
 
-  constexpr void note_flaw(Flaw flaw, std::size_t index = 0, std::size_t extent = 0) {
-#if defined(CONSTGRAD_EXPLAIN)
-    if (flaw != Flaw::none) detail::the_mistake_is_here();
-#endif
-    if (size.flaw != Flaw::none) return;
-    size.flaw = flaw;
-    size.bad_index = index;
-    size.bad_extent = extent;
+  template <TapeSize Capacity>
+  constexpr void record_into(Graph<Capacity>& graph) {
+    records = true;
+    slots = graph.slots;
+    steps = graph.steps;
+    operands = graph.operands;
+    constants = graph.constants;
+    results = graph.results;
+    updates = graph.updates;
+  }
+
+  constexpr void note_bad_index(std::size_t index, std::size_t extent) {
+    detail::explain_mistake();
+    if (bad_index.extent == 0) bad_index = {index, extent};
   }
 
   constexpr void note_read(std::size_t slot) const {
@@ -107,6 +166,9 @@ struct Tape {
     return add_slot({Slot::Kind::constant, false, count, size.constants - count});
   }
 
+  /// A constant that differs from all other serials. They count from zero, leaving out those that only dead steps read.
+  constexpr std::size_t add_serial() { return add_slot({Slot::Kind::serial, false, 1, size.constants++}); }
+
   constexpr std::size_t add_step(const KernelInfo* kernel, const std::size_t* operand_slots) {
     if (records) {
       steps[size.steps] = {kernel, size.operands, size.slots};
@@ -114,20 +176,23 @@ struct Tape {
     }
     if (++size.steps > 2 * max_graph_steps) the_graph_has_far_too_many_steps();
     size.operands += kernel->operands;
-    return add_slot({Slot::Kind::result, false, kernel->result_size, 0});
+    return add_slot({Slot::Kind::result, false, kernel->types[kernel->operands].size, 0});
+  }
+
+  constexpr void add_update(const Update& update) {
+    if (records) updates[size.updates] = update;
+    ++size.updates;
+  }
+
+  /// The slot with an input's latest update, or its own. While steps are only counted, any slot will do.
+  [[nodiscard]] constexpr std::size_t updated(std::size_t input) const {
+    std::size_t slot = input;
+    for (std::size_t i = 0; records && i != size.updates; ++i)
+      slot = updates[i].input == input ? updates[i].value : slot;
+    return slot;
   }
 };
 
-/// A finished tape. The inputs are its first slots.
-template <TapeSize Size>
-struct Recording {
-  static constexpr TapeSize size = Size;
-  Slot slots[Size.slots + 1];
-  Step steps[Size.steps + 1];
-  std::size_t operands[Size.operands + 1];
-  double constants[Size.constants + 1];
-  std::size_t results[Size.results];  // Distinct slots, each written by a step. Gradients are of the first.
-};
-
 }  // namespace detail
+
 }  // namespace constgrad::inline CONSTGRAD_NAMESPACE

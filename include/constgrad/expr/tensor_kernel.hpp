@@ -22,6 +22,9 @@ class TensorKernel<Node<Op, Leaves...>, std::index_sequence<K...>> {
   /// An operation with a rule `saved(shapes...)` gets a tensor of that shape after y, kept from forward to backward.
   static constexpr bool saves = requires { Op::saved(typename Leaves::Shape{}...); };
 
+  /// One of the library's that runs other kernels, or needs its window, gets a whole `Room` in place of both.
+  static constexpr bool takes_room = requires { Op::takes_room; };
+
   template <class Tree, class T>
   CONSTGRAD_INLINE static constexpr auto view_of(T* data) {
     return typename Tree::Shape::template of<TensorView, T>(data);
@@ -57,14 +60,19 @@ class TensorKernel<Node<Op, Leaves...>, std::index_sequence<K...>> {
   }
 
  public:
+  static constexpr KernelKind kind = requires { Op::is_product; } ? KernelKind::product : KernelKind::tensor;
+  static constexpr OperandSet written_last = 0;
   static constexpr std::size_t saved_size = count_saved();
   static constexpr std::size_t multiply_adds = count_multiply_adds();
   static constexpr OperandSet differentiable = traits_of<Op>.differentiable ? ~traits_of<Op>.fixed_operands : 0;
-  static constexpr OperandSet read_operands = traits_of<Op>.reads_operands ? ~traits_of<Op>.unread_operands : 0;
-  static constexpr bool reads_result = traits_of<Op>.reads_result;
   static constexpr bool scratches = traits_of<Op>.scratches;
   static constexpr bool chooses = traits_of<Op>.chooses;
   static constexpr bool passes_zeros = traits_of<Op>.addends != 0 && traits_of<Op>.factors == 0;
+
+  static constexpr Reads reads(OperandSet wanted) {
+    constexpr OpTraits traits = traits_of<Op>;
+    return detail::reads_of(traits, wanted);
+  }
 
   /// What a call takes from the workspace.
   template <OperandSet Wanted>
@@ -75,7 +83,10 @@ class TensorKernel<Node<Op, Leaves...>, std::index_sequence<K...>> {
   template <class T, class Destination, class... Sources>
   CONSTGRAD_INLINE static constexpr void forward(Destination* y, [[maybe_unused]] Room<T> room, const Sources*... x) {
     [[maybe_unused]] Scratch<T, count_scratch<0>()> own;
-    if constexpr (saves && scratches) {
+    if constexpr (takes_room) {
+      Op::forward(view_of<Result>(y), Room<T>{room.saved, own.or_else(room.scratch), room.window},
+                  view_of<Leaves>(x)...);
+    } else if constexpr (saves && scratches) {
       Op::forward(view_of<Result>(y), saved_view(room.saved), own.or_else(room.scratch), view_of<Leaves>(x)...);
     } else if constexpr (saves) {
       Op::forward(view_of<Result>(y), saved_view(room.saved), view_of<Leaves>(x)...);
@@ -86,6 +97,13 @@ class TensorKernel<Node<Op, Leaves...>, std::index_sequence<K...>> {
     }
   }
 
+  /// For a product, which calls `finish` on its result.
+  template <class T, class Finish, class... Sources>
+  CONSTGRAD_INLINE static constexpr void forward_then(Finish finish, T* y, T* scratch, const Sources*... x) {
+    Scratch<T, count_scratch<0>()> own;
+    Op::forward_then(finish, y, own.or_else(scratch), view_of<Leaves>(x)...);
+  }
+
   template <Writes To, class T, class... Sources>
   CONSTGRAD_INLINE static constexpr void backward(const T* dy, const T* y, [[maybe_unused]] Room<T> room,
                                                   std::array<T*, sizeof...(K)> dx, const Sources*... x) {
@@ -94,7 +112,9 @@ class TensorKernel<Node<Op, Leaves...>, std::index_sequence<K...>> {
       Op::backward(view_of<Result>(dy), view_of<Result>(y), memory..., view_of<Leaves>(x)...,
                    sink<To.mode(K), Leaves>(dx[K])...);
     };
-    if constexpr (saves && scratches) {
+    if constexpr (takes_room) {
+      run(Room<T>{room.saved, own.or_else(room.scratch), room.window});
+    } else if constexpr (saves && scratches) {
       run(saved_view(room.saved), own.or_else(room.scratch));
     } else if constexpr (saves) {
       run(saved_view(room.saved));

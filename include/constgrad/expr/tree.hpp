@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <limits>
 #include <type_traits>
+#include <utility>
 
 #include "constgrad/core/shape.hpp"
 #include "constgrad/core/tensor.hpp"
@@ -20,22 +21,22 @@ struct List {
   List<Types..., More...> operator+(List<More...> /*more*/) const;
 };
 
-/// An element type that marks a question about a model, such as "would this compile?". Mistakes that involve it are
-/// not reported, and an `Observer` is told of each module that it passes through.
-template <class T, class Observer = void>
+/// An element type that marks a question about a function, such as "would this compile?". Mistakes that involve it
+/// are not reported. It passes through every operation, and carries along whatever its maker puts in `Asker`.
+template <class T, class Asker = void>
 struct Probe {};
 
 template <class T>
 struct Unprobed {
   using type = T;
-  using Observer = void;
+
   template <class U>
   using Rewrapped = U;
 };
 template <class T, class O>
 struct Unprobed<Probe<T, O>> {
   using type = T;
-  using Observer = O;
+
   template <class U>
   using Rewrapped = Probe<U, O>;
 };
@@ -105,6 +106,7 @@ struct Leaf {
 
 template <class Op, class... Children>
 struct Node {
+  using Root = Op;
   using value_type = typename detail::ResultElement<Op, detail::CommonElement<typename Children::value_type...>>::type;
   using Shape = decltype(detail::result_shape<Op, typename Children::Shape...>());
   using Leaves = decltype((typename Children::Leaves{} + ...));
@@ -118,6 +120,30 @@ namespace detail {
 /// The leaf that stands for a tree's result.
 template <class Tree>
 using LeafOf = typename Tree::Shape::template of<Leaf, typename Tree::value_type>;
+
+/// The position of the first leaf of child `Of`, among the leaves of all children.
+template <std::size_t Of, class... Children>
+constexpr std::size_t first_leaf() {
+  constexpr std::size_t counts[]{Children::leaf_count...};
+  std::size_t first = 0;
+  for (std::size_t child = 0; child != Of; ++child) first += counts[child];
+  return first;
+}
+
+/// A tree in which each leaf is replaced by `Change::at<leaf, its position>`.
+template <class Tree, class Change, std::size_t First = 0, class = void>
+struct WithLeaves {
+  using type = typename Change::template at<Tree, First>;
+};
+
+template <class Op, class... Children, class Change, std::size_t First>
+struct WithLeaves<Node<Op, Children...>, Change, First>
+    : WithLeaves<Node<Op, Children...>, Change, First, std::index_sequence_for<Children...>> {};
+
+template <class Op, class... Children, class Change, std::size_t First, std::size_t... Child>
+struct WithLeaves<Node<Op, Children...>, Change, First, std::index_sequence<Child...>> {
+  using type = Node<Op, typename WithLeaves<Children, Change, First + first_leaf<Child, Children...>()>::type...>;
+};
 
 }  // namespace detail
 }  // namespace constgrad::inline CONSTGRAD_NAMESPACE

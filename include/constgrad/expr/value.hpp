@@ -3,11 +3,11 @@
 
 #include <concepts>
 #include <cstddef>
-#include <string_view>
 #include <type_traits>
 #include <utility>
 
 #include "constgrad/core/mistakes.hpp"
+#include "constgrad/expr/builtins.hpp"
 #include "constgrad/expr/kernel.hpp"
 #include "constgrad/expr/operand.hpp"
 #include "constgrad/expr/source.hpp"
@@ -16,25 +16,9 @@
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
-template <class Tree>
-class Expr;
-
 /// A named result. Naming an expression cuts its tree, so it is computed once however often it is used.
 template <class T, std::size_t... Sizes>
 using Value = Expr<Leaf<T, Sizes...>>;
-
-namespace op {
-
-/// A number repeated over a shape.
-template <AnyShape Result>
-struct Fill {
-  static constexpr std::string_view name = "fill";
-  static constexpr OpTraits traits{.differentiable = false, .accepts_integers = true};
-  static constexpr Result shape(Shape<> /*number*/) { return {}; }
-  static constexpr void forward(auto y, auto x) { kernels::fill<Result::size>(y.data(), x[0]); }
-};
-
-}  // namespace op
 
 namespace detail {
 
@@ -152,6 +136,12 @@ class Expr {
     if constexpr (Shape::size > 1)
       return {&tape, tape.add_step(detail::Enrolled<Node<op::Fill<Shape>, Leaf<value_type>>>::info, &number.slot)};
     return number;
+  }
+
+  /// A slot that holds nothing but a copy of this.
+  constexpr std::size_t copied_on(detail::Tape& tape) const {
+    const std::size_t slot = placed_on(tape).slot;
+    return tape.add_step(detail::Enrolled<Node<op::Copy, detail::LeafOf<Tree>>>::info, &slot);
   }
 
   /// False once an uncut tree has been overwritten by an assignment: its type no longer says how it is computed.

@@ -53,32 +53,32 @@ inline std::string numbers_text(std::string_view label, const std::vector<double
 }
 
 /// A box for a tensor: its name, shape, value and gradient, as far as it has them.
-inline std::string dot_box(const GraphNode& node, bool numbers) {
+inline std::string dot_box(const DiagramNode& node, bool numbers) {
   std::vector<std::string> cells;
-  std::string title = node.kind == GraphNode::Kind::input ? node.name : "";
+  std::string title = node.kind == DiagramNode::Kind::input ? node.name : "";
   if (!node.sizes.empty()) title.append(title.empty() ? "" : " ").append(shape_text(node.sizes));
   if (!title.empty()) cells.push_back(title);
-  if (numbers || node.kind == GraphNode::Kind::constant)
+  if (numbers || node.kind == DiagramNode::Kind::constant)
     cells.push_back(numbers_text(numbers ? "value" : "", node.value));
   if (!node.gradient.empty()) cells.push_back(numbers_text("grad", node.gradient));
   if (cells.empty()) return {};
   std::string label = R"(<table border="0" cellborder="1" cellspacing="0" cellpadding="4")";
-  label += node.kind == GraphNode::Kind::input ? R"( bgcolor="#e8f0fe">)" : ">";
+  label += node.kind == DiagramNode::Kind::input ? R"( bgcolor="#e8f0fe">)" : ">";
   for (const std::string& cell : cells) label.append("<tr><td>").append(dot_escaped(cell)).append("</td></tr>");
   return label + "</table>";
 }
 
-inline std::string dot_of(const Graph& graph, bool numbers) {
+inline std::string dot_of(const Diagram& graph, bool numbers) {
   std::ostringstream out;
   out.imbue(std::locale::classic());
   out << "digraph {\n  rankdir=LR; ranksep=0.25;\n  node [fontname=Helvetica, fontsize=11, shape=plain];\n";
   for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
-    const GraphNode& node = graph.nodes[i];
+    const DiagramNode& node = graph.nodes[i];
     if (node.readers == 0 && i != graph.result) continue;
     // Readers attach to n<i>: the box, or the operation if there is nothing to put in a box.
     const std::string box = dot_box(node, numbers);
     if (!box.empty()) out << "  n" << i << " [label=<" << box << ">];\n";
-    if (node.kind != GraphNode::Kind::operation) continue;
+    if (node.kind != DiagramNode::Kind::operation) continue;
     const char operation = box.empty() ? 'n' : 'o';
     out << "  " << operation << i << " [shape=ellipse, width=0.4, height=0.4, label=<" << dot_escaped(node.name)
         << ">];\n";

@@ -26,7 +26,7 @@ struct Term {
   }
 };
 
-inline Binding binding_of(const GraphNode& node) {
+inline Binding binding_of(const DiagramNode& node) {
   if (node.name == "-" && node.operands.size() == 1) return Binding::sign;
   if (node.operands.size() != 2) return Binding::atom;
   if (node.name == "+" || node.name == "-") return Binding::sum;
@@ -34,14 +34,14 @@ inline Binding binding_of(const GraphNode& node) {
   return node.name.find_first_not_of("<=!") == std::string::npos ? Binding::comparison : Binding::atom;
 }
 
-inline Term constant_term(const GraphNode& node) {
+inline Term constant_term(const DiagramNode& node) {
   if (node.value.size() > 1) return {"constant" + shape_text(node.sizes)};
   std::ostringstream number;
   number << node.value[0];
   return {number.str(), node.value[0] < 0 ? Binding::sign : Binding::atom};
 }
 
-inline Term operation_term(const GraphNode& node, const std::vector<Term>& terms) {
+inline Term operation_term(const DiagramNode& node, const std::vector<Term>& terms) {
   const Binding binding = binding_of(node);
   const Term& first = terms[node.operands.front()];
   const Term& last = terms[node.operands.back()];
@@ -57,15 +57,15 @@ inline Term operation_term(const GraphNode& node, const std::vector<Term>& terms
   return {text + ")"};
 }
 
-inline std::string formula_of(const Graph& graph) {
+inline std::string formula_of(const Diagram& graph) {
   std::vector<Term> terms(graph.nodes.size());
   std::string lines;
   std::size_t named = 0;
   for (std::size_t i = 0; i < terms.size(); ++i) {
-    const GraphNode& node = graph.nodes[i];
-    if (node.kind == GraphNode::Kind::input) terms[i] = {node.name};
-    if (node.kind == GraphNode::Kind::constant) terms[i] = constant_term(node);
-    if (node.kind != GraphNode::Kind::operation) continue;
+    const DiagramNode& node = graph.nodes[i];
+    if (node.kind == DiagramNode::Kind::input) terms[i] = {node.name};
+    if (node.kind == DiagramNode::Kind::constant) terms[i] = constant_term(node);
+    if (node.kind != DiagramNode::Kind::operation) continue;
     terms[i] = operation_term(node, terms);
     if (node.readers < 2) continue;
     const std::string name = std::string(1, 't').append(std::to_string(++named));

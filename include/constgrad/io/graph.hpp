@@ -9,12 +9,12 @@
 #include <vector>
 
 #include "constgrad/autograd/evaluate.hpp"
-#include "constgrad/autograd/program.hpp"
-#include "constgrad/expr/trace.hpp"
+#include "constgrad/autograd/trace.hpp"
+#include "constgrad/run/program.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
-struct GraphNode {
+struct DiagramNode {
   enum class Kind : unsigned char { unused, input, constant, operation };
   Kind kind = Kind::unused;
   std::string name;  // Of the input or the operation.
@@ -26,8 +26,8 @@ struct GraphNode {
 };
 
 /// Operands come before their readers.
-struct Graph {
-  std::vector<GraphNode> nodes;
+struct Diagram {
+  std::vector<DiagramNode> nodes;
   std::size_t result = 0;
 };
 
@@ -41,7 +41,7 @@ struct Unfused {
 
   template <class X>
   static constexpr void stop_fusing(const X& x) {
-    const auto stop = [](const auto& tensor) { tensor.tape()->fuses = false; };
+    const auto stop = [](const auto& tensor) { tensor.tape()->builds_trees = false; };
     if constexpr (Model<X>) {
       detail::scan_tensors(x, stop);
     } else {
@@ -68,32 +68,32 @@ std::string operation_name() {
 }
 
 template <class Op, class... Leaves>
-void add_operation(Graph& graph, const Step& step, const std::size_t* operands, Node<Op, Leaves...> /*tree*/) {
-  GraphNode& node = graph.nodes[step.result];
-  node.kind = GraphNode::Kind::operation;
+void add_operation(Diagram& graph, const Step& step, const std::size_t* operands, Node<Op, Leaves...> /*tree*/) {
+  DiagramNode& node = graph.nodes[step.result];
+  node.kind = DiagramNode::Kind::operation;
   node.name = operation_name<Op>();
   node.sizes = sizes_of<typename Node<Op, Leaves...>::Shape>();
   for (const std::vector<std::size_t>& sizes : {sizes_of<typename Leaves::Shape>()...}) {
-    GraphNode& operand = graph.nodes[node.operands.emplace_back(*operands++)];
+    DiagramNode& operand = graph.nodes[node.operands.emplace_back(*operands++)];
     ++operand.readers;
-    if (operand.kind == GraphNode::Kind::constant) operand.sizes = sizes;
+    if (operand.kind == DiagramNode::Kind::constant) operand.sizes = sizes;
   }
 }
 
 template <class Trace, std::size_t... I>
-void add_operations([[maybe_unused]] Graph& graph, std::index_sequence<I...> /*positions*/) {
-  constexpr const auto& tape = Trace::tape;
-  constexpr const auto& order = Program<Trace>::plan.forward;
+void add_operations([[maybe_unused]] Diagram& graph, std::index_sequence<I...> /*positions*/) {
+  constexpr const auto& tape = Trace::graph;
+
   [[maybe_unused]] const bool done[]{
-      (detail::add_operation(graph, tape.steps[order[I]], tape.operands + tape.steps[order[I]].first_operand,
-                             TreeOf<tape.steps[order[I]].kernel>{}),
+      (detail::add_operation(graph, tape.steps[I], tape.operands + tape.steps[I].first_operand,
+                             TreeOf<tape.steps[I].kernel>{}),
        true)...};
 }
 
 template <class X>
-void add_inputs(GraphNode*& next, const std::string& given, std::size_t position, const X& x) {
-  const auto add = [&](std::string name, std::vector<std::size_t> sizes) -> GraphNode& {
-    next->kind = GraphNode::Kind::input;
+void add_inputs(DiagramNode*& next, const std::string& given, std::size_t position, const X& x) {
+  const auto add = [&](std::string name, std::vector<std::size_t> sizes) -> DiagramNode& {
+    next->kind = DiagramNode::Kind::input;
     next->name = name.empty() ? std::string(1, 'x').append(std::to_string(position)) : std::move(name);
     next->sizes = std::move(sizes);
     return *next++;
@@ -118,22 +118,23 @@ void add_inputs(GraphNode*& next, const std::string& given, std::size_t position
 
 /// Runs the function, and copies out every value; for a scalar result, every gradient too.
 template <class Trace, class... X>
-void add_numbers(Graph& graph, const X&... x) {
+void add_numbers(Diagram& graph, const X&... x) {
   using T = typename Trace::Number;
   using Asked = Ask<Trace::Shape::size == 1 ? ~std::uint64_t{0} : 0, false, true>;
   constexpr const auto& plan = Program<Trace, Asked>::plan;
-  std::vector<T> workspace(Program<Trace, Asked>::workspace_size());
+  std::vector<T> workspace(plan.workspace_size);
   std::vector<T> result(Trace::Shape::size);
-  std::vector<std::vector<T>> gradients(Trace::size.inputs);
+  std::vector<std::vector<T>> gradients(Trace::graph.size.inputs);
   auto frame = detail::frame_for(workspace.data(), std::array{result.data()}, x...);
   for (std::size_t i = 0; i < gradients.size(); ++i) {
-    gradients[i].resize(Trace::tape.slots[i].size);
+    gradients[i].resize(Trace::graph.slots[i].size);
     frame.gradients[i] = gradients[i].data();
   }
   const typename Trace::Number seed = 1;
-  Program<Trace, Asked>::run(frame, &seed);
+  frame.seed = &seed;
+  Program<Trace, Asked>::run(frame);
   for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
-    const Slot& slot = Trace::tape.slots[i];
+    const Slot& slot = Trace::graph.slots[i];
     const auto read = [&](Place place, std::vector<double>& numbers) {
       const T* first = nullptr;
       if (place.space == Place::Space::workspace) first = workspace.data() + place.index;
@@ -142,30 +143,30 @@ void add_numbers(Graph& graph, const X&... x) {
       if (place.space == Place::Space::seed) first = frame.seed;
       if (first != nullptr) numbers.assign(first, first + slot.size);
     };
-    read(plan.value[i], graph.nodes[i].value);
-    read(plan.gradient[i], graph.nodes[i].gradient);
+    read(plan.value(i), graph.nodes[i].value);
+    read(plan.gradient(i), graph.nodes[i].gradient);
   }
 }
 
 template <bool WithNumbers, class F, class... X>
-Graph graph_of(const std::vector<std::string>& names, const X&... x) {
-  Graph graph;
+Diagram graph_of(const std::vector<std::string>& names, const X&... x) {
+  Diagram graph;
   if constexpr (Valid<TraceOf<F, X...>>) {
     using Trace = TraceOf<Unfused<F>, X...>;
     if constexpr (Valid<Trace>) {
       require<!Trace::returns_tuple, mistake::OneResult<typename Trace::Shapes>>();
-      graph = {std::vector<GraphNode>(Trace::size.slots), Trace::tape.results[0]};
-      [[maybe_unused]] GraphNode* next = graph.nodes.data();
+      graph = {std::vector<DiagramNode>(Trace::graph.size.slots), Trace::graph.results[0]};
+      [[maybe_unused]] DiagramNode* next = graph.nodes.data();
       [[maybe_unused]] std::size_t position = 0;
       ((detail::add_inputs(next, position < names.size() ? names[position] : "", position, x), ++position), ...);
       for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
-        const Slot& slot = Trace::tape.slots[i];
+        const Slot& slot = Trace::graph.slots[i];
         if (slot.kind != Slot::Kind::constant) continue;
-        graph.nodes[i].kind = GraphNode::Kind::constant;
-        graph.nodes[i].value.assign(Trace::tape.constants + slot.source,
-                                    Trace::tape.constants + slot.source + slot.size);
+        graph.nodes[i].kind = DiagramNode::Kind::constant;
+        graph.nodes[i].value.assign(Trace::graph.constants + slot.source,
+                                    Trace::graph.constants + slot.source + slot.size);
       }
-      add_operations<Trace>(graph, std::make_index_sequence<Program<Trace>::plan.forward_count>{});
+      add_operations<Trace>(graph, std::make_index_sequence<Trace::graph.size.steps>{});
       if constexpr (WithNumbers) detail::add_numbers<Trace>(graph, x...);
     }
   }

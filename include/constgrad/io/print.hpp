@@ -13,7 +13,7 @@
 
 #include "constgrad/core/shape.hpp"
 #include "constgrad/core/tensor.hpp"
-#include "constgrad/expr/members.hpp"
+#include "constgrad/reflect/members.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace detail {

@@ -11,7 +11,7 @@
 #include <string_view>
 #include <vector>
 
-#include "constgrad/expr/trace.hpp"
+#include "constgrad/autograd/trace.hpp"
 #include "constgrad/io/print.hpp"
 #include "constgrad/io/type_name.hpp"
 #include "constgrad/nn/queries.hpp"
@@ -34,7 +34,7 @@ constexpr std::span<const std::size_t> first_sizes(List<First, Rest...> /*shapes
   return First::sizes;
 }
 
-struct CallLog : Tape {
+struct CallLog : AuditedTape {
   ModuleCall* calls = nullptr;  // Null while they are counted.
   std::size_t count = 0;
   std::size_t depth = 0;
@@ -124,7 +124,7 @@ inline std::string summary_table(std::span<const ModuleCall> calls, const std::v
 /// `summary<Shape<32, 784>>(net)`: each module call in order, then totals. Inputs are shapes or tensor types.
 template <class... Inputs, AnyModule M>
 std::string summary(const M& model) {
-  if constexpr (!detail::Valid<detail::Asked<M, Inputs...>>) {
+  if constexpr (!detail::Valid<detail::QueryTrace<M, Inputs...>>) {
     return {};
   } else {
     static constexpr auto calls = detail::module_calls<M, Inputs...>();

@@ -14,9 +14,9 @@ namespace constgrad::inline CONSTGRAD_NAMESPACE::kernels {
 
 /// Random bits for one use of a key, or zero for a key of two zeros.
 template <class Key, class T>
-CONSTGRAD_INLINE constexpr std::uint64_t mixed_key(const Key* key, T stream) {
+CONSTGRAD_INLINE constexpr std::uint64_t mixed_key(const Key* key, T use) {
   const std::uint64_t bits = (static_cast<std::uint64_t>(key[1]) << 32U) | static_cast<std::uint32_t>(key[0]);
-  return bits == 0 ? 0 : Random{bits ^ Random{static_cast<std::uint32_t>(stream)}.next()}.next();
+  return bits == 0 ? 0 : Random{bits ^ Random{static_cast<std::uint32_t>(use)}.next()}.next();
 }
 
 template <class T>
@@ -26,8 +26,8 @@ class DropoutMask {
  public:
   /// A key of two zeros drops nothing.
   template <class Key>
-  CONSTGRAD_INLINE constexpr DropoutMask(const Key* key, T probability, T stream) {
-    const std::uint64_t mixed = kernels::mixed_key(key, stream);
+  CONSTGRAD_INLINE constexpr DropoutMask(const Key* key, T probability, T use) {
+    const std::uint64_t mixed = kernels::mixed_key(key, use);
     offset_ = static_cast<std::uint32_t>(mixed);
     salt_ = static_cast<std::uint32_t>(mixed >> 32U);
     if (mixed == 0) probability = 0;

@@ -64,6 +64,18 @@ CONSTGRAD_INLINE bool all_finite(const T* x, std::size_t count) {
   return simd::is_finite(simd::fold(poison, Plus{}));
 }
 
+/// Takes other maxima into `peaks`, and with them the counts of the elements that equal each. A NaN stays.
+template <std::size_t Count, class T>
+CONSTGRAD_INLINE constexpr void merge_maxima(T* peaks, T* ties, const T* other_peaks, const T* other_ties) {
+  for_each_pack<T, Count>([&](auto lanes, std::size_t i) {
+    const auto own = lanes.load(peaks + i);
+    const auto other = lanes.load(other_peaks + i);
+    lanes.store(peaks + i, select(own > other || is_nan(own), own, other));
+    lanes.store(ties + i,
+                select(own < other, 0, lanes.load(ties + i)) + select(other < own, 0, lanes.load(other_ties + i)));
+  });
+}
+
 /// The largest of `Count` numbers. It may pass over a NaN, which then reaches softmax through its own exponential.
 template <std::size_t Count, class T>
 CONSTGRAD_INLINE constexpr T peak(const T* x) {

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <type_traits>
 
-#include "constgrad/expr/traversal.hpp"
 #include "constgrad/nn/activations.hpp"
+#include "constgrad/reflect/traversal.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 

@@ -106,15 +106,15 @@ constexpr auto attend([[maybe_unused]] const Q& q, [[maybe_unused]] const K& k, 
     return detail::checked_attention<From, Q, K, V, Extras...>();
   } else {
     if (Tape* const tape = detail::first_tape(q, k, v)) {
-      detail::note_attention(*tape, extras...);
-      if (Masks::causal) tape->note_read(Watch::causal);
+      detail::note_attention(*detail::audited(tape), extras...);
+      if (Masks::causal) tape->note_read(MaskWatch::causal);
     }
     using Op = op::Attention<Heads, Masks::causal, Columns>;
     const auto query_groups = Masks::groups(extras...);
     const auto key_groups = Masks::key_groups(extras...);
     if constexpr (Percent > 0 && has_extra<tag::Key, Extras...>) {
       return constgrad::apply<Op>(q, k, v, query_groups, key_groups, detail::extra<tag::Key>(extras...),
-                                  Percent / 100.0, detail::dropout_stream(q, k, v));
+                                  Percent / 100.0, detail::dropout_use(q, k, v));
     } else {
       if (Percent > 0) detail::note_keyless_dropout(q, k, v);
       return constgrad::apply<Op>(q, k, v, query_groups, key_groups, 0, 0, 0);

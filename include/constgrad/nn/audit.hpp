@@ -6,6 +6,7 @@
 
 #include "constgrad/expr/apply.hpp"
 #include "constgrad/expr/tape.hpp"
+#include "constgrad/ops/audited_tape.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
@@ -17,22 +18,23 @@ concept Audited = is_key<X> || IsCausal<X> || requires { typename X::Untagged; }
 template <class X>
 constexpr std::size_t watched_slot([[maybe_unused]] const X& x) {
   if constexpr (IsCausal<X>) {
-    return Watch::causal;
+    return MaskWatch::causal;
   } else if constexpr (Traced<X> && requires { typename X::Untagged; }) {
-    return x.tape() != nullptr ? x.source().slot : Watch::nothing;
+    return x.tape() != nullptr ? x.source().slot : MaskWatch::nothing;
   } else {
-    return Watch::nothing;
+    return MaskWatch::nothing;
   }
 }
 
 /// Called by each attention, with all that it was given.
-constexpr void note_attention(Tape& tape, const auto&... extras) {
+constexpr void note_attention(AuditedTape& tape, const auto&... extras) {
   ++tape.attentions;
-  for (Watch* watch = tape.watches; watch != nullptr; watch = watch->outer)
-    watch->passed_on = (watch->passed_on || ... || (watch->slot == detail::watched_slot(extras)));
+  for (Watch* watch = tape.watches; watch != nullptr; watch = watch->outer) {
+    if (((watch->slot == detail::watched_slot(extras)) || ...)) static_cast<MaskWatch*>(watch)->passed_on = true;
+  }
 }
 
-/// Lives as long as one call of a module, and then notes a flaw if
+/// Lives as long as one call of a module, and then notes a neglect if
 /// - the module had a key, and dropout inside it ran without one; or
 /// - attention ran inside it, and nothing used one of its masks.
 ///
@@ -42,10 +44,10 @@ template <class... X>
 class Audit {
  public:
   constexpr explicit Audit(const X&... x)
-      : tape_(detail::first_tape(x...)), watches_{Watch{detail::watched_slot(x)}...} {
+      : tape_(detail::audited(detail::first_tape(x...))), watches_{MaskWatch{{detail::watched_slot(x)}}...} {
     if (tape_ == nullptr) return;
     attentions_ = tape_->attentions;
-    keyless_dropouts_ = tape_->size.keyless_dropouts;
+    keyless_dropouts_ = tape_->usage.keyless_dropouts;
     for (Watch& watch : watches_) watch.outer = std::exchange(tape_->watches, &watch);
   }
 
@@ -55,11 +57,11 @@ class Audit {
   constexpr ~Audit() {
     if (tape_ == nullptr) return;
     tape_->watches = watches_[0].outer;
-    if ((is_key<X> || ...) && tape_->size.keyless_dropouts > keyless_dropouts_) tape_->note_flaw(Flaw::forgotten_key);
+    if ((is_key<X> || ...) && tape_->usage.keyless_dropouts > keyless_dropouts_) tape_->note(Neglect::forgotten_key);
     if (tape_->attentions == attentions_) return;
-    for (const Watch& watch : watches_) {
-      if (watch.slot != Watch::nothing && !watch.read && !(watch.passed_on && is_watched_outside(watch.slot)))
-        tape_->note_flaw(Flaw::unused_mask);
+    for (const MaskWatch& watch : watches_) {
+      if (watch.slot != MaskWatch::nothing && !watch.read && !(watch.passed_on && is_watched_outside(watch.slot)))
+        tape_->note(Neglect::unused_mask);
     }
   }
 
@@ -70,8 +72,8 @@ class Audit {
     return watch != nullptr;
   }
 
-  Tape* tape_;
-  Watch watches_[sizeof...(X)];
+  AuditedTape* tape_;
+  MaskWatch watches_[sizeof...(X)];
   std::size_t attentions_ = 0;
   std::size_t keyless_dropouts_ = 0;
 };

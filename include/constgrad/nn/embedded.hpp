@@ -9,8 +9,8 @@
 #include <type_traits>
 
 #include "constgrad/core/mistakes.hpp"
-#include "constgrad/expr/traversal.hpp"
 #include "constgrad/nn/architecture.hpp"
+#include "constgrad/reflect/traversal.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace detail {

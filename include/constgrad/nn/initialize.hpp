@@ -7,9 +7,9 @@
 #include <type_traits>
 
 #include "constgrad/core/random.hpp"
-#include "constgrad/expr/members.hpp"
-#include "constgrad/expr/traversal.hpp"
 #include "constgrad/kernels/normal.hpp"
+#include "constgrad/reflect/members.hpp"
+#include "constgrad/reflect/traversal.hpp"
 #include "constgrad/simd/pack.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE {

@@ -27,19 +27,6 @@ constexpr auto reduced(const X& losses) {
   }
 }
 
-/// total / count. The tape notes the count, so that the parts of a split batch can be weighed by it.
-template <class Total, class Count>
-constexpr auto averaged(const Total& total, const Count& count) {
-  if constexpr (Traced<Count>) {
-    const auto divisor = constgrad::named(count);
-    Tape* const tape = divisor.tape();
-    if (tape != nullptr && tape->term_count == 0) tape->term_count = divisor.source().slot;
-    return total / divisor;
-  } else {
-    return total / count;
-  }
-}
-
 /// The target, if it has the prediction's shape.
 template <class Prediction, class Target>
 constexpr decltype(auto) matching([[maybe_unused]] const Target& y) {
@@ -68,8 +55,7 @@ constexpr auto weighted_mean([[maybe_unused]] const X& losses, [[maybe_unused]] 
     const auto fixed = constgrad::named(constgrad::stop_gradient(
         constgrad::cast<detail::Plain<detail::ElementOf<X>>>(constgrad::reshape(weights, Aligned{}))));
     constexpr std::size_t repeats = ShapeOf<X>::size / Aligned::size;
-    return detail::averaged(constgrad::sum(constgrad::apply<op::Weigh>(losses, fixed)),
-                            constgrad::sum(fixed) * repeats);
+    return constgrad::sum(constgrad::apply<op::Weigh>(losses, fixed)) / (constgrad::sum(fixed) * repeats);
   }
 }
 
@@ -134,7 +120,7 @@ constexpr auto cross_entropy([[maybe_unused]] const X& scores, [[maybe_unused]] 
     }();
     const auto rows = constgrad::apply<op::CrossEntropy>(scores, labels, counted, options.label_smoothing);
     if constexpr (How == Reduce::mean && Expected::rank > 0) {
-      return detail::averaged(constgrad::sum(rows), constgrad::sum(counted));
+      return constgrad::sum(rows) / constgrad::sum(counted);
     } else {
       return detail::reduced<How>(rows);
     }

@@ -5,16 +5,27 @@
 #include <type_traits>
 
 #include "constgrad/autograd/evaluate.hpp"
-#include "constgrad/autograd/workspace.hpp"
-#include "constgrad/expr/members.hpp"
 #include "constgrad/expr/operand.hpp"
 #include "constgrad/nn/audit.hpp"
+#include "constgrad/reflect/members.hpp"
+#include "constgrad/run/workspace.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 namespace detail {
 template <class M, class... X>
 concept Forwards = requires(const M& module, const X&... x) { module.forward(x...); };
+/// The maker of a probe may ask to make each call of a module that the probe reaches, as `summary` does.
+template <class Element>
+struct ObserverOf {
+  using type = void;
+};
+
+template <class T, class Observer>
+struct ObserverOf<Probe<T, Observer>> {
+  using type = Observer;
+};
+
 }  // namespace detail
 
 /// A model's forward function as a function of the model: `evaluate(forward, net, x)` is `net(x)`.
@@ -48,7 +59,7 @@ struct Module {
     requires(!(AnyWorkspace<X> || ...))
   constexpr auto operator()(const X&... x) const {
     const auto& self = static_cast<const Derived&>(*this);
-    using Observer = typename detail::Unprobed<detail::CommonElement<detail::ElementOf<X>...>>::Observer;
+    using Observer = typename detail::ObserverOf<detail::CommonElement<detail::ElementOf<X>...>>::type;
     if constexpr ((std::is_same_v<X, Invalid> || ...)) {
       return Invalid{};
     } else if constexpr (!std::is_void_v<Observer>) {

@@ -5,10 +5,12 @@
 
 #include <concepts>
 #include <cstddef>
+#include <tuple>
 #include <type_traits>
+#include <utility>
 
 #include "constgrad/autograd/evaluate.hpp"
-#include "constgrad/expr/trace.hpp"
+#include "constgrad/autograd/trace.hpp"
 #include "constgrad/nn/module.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE {
@@ -38,7 +40,7 @@ struct Input<M, S> {
   using type = InputFor<M, S>;
 };
 template <class F, class... X>
-using Asked = CallOf<F, typename Input<F, X>::type...>;
+using QueryTrace = CallOf<F, typename Input<F, X>::type...>;
 
 /// A placeholder whose numbers are a `Probe`. A model, such as `causal`, stays as it is.
 template <class X, class Observer>
@@ -59,10 +61,13 @@ struct Probed<Tagged<Tag, X>, Observer> {
 template <class M, class X, class Observer = void>
 using ProbeFor = typename Probed<Placeholder<std::remove_cvref_t<typename Input<M, X>::type>>, Observer>::type;
 
+template <class G, std::size_t... I>
+std::tuple<TreeOf<G::graph.steps[I].kernel>...> trees_of(std::index_sequence<I...>);
+
 template <class Trace>
 struct Answers {
   using Shape = typename Trace::Shape;
-  static constexpr std::size_t multiply_adds = Program<Trace>::plan.multiply_adds;
+  static constexpr std::size_t multiply_adds = Trace::graph.multiply_adds();
 };
 template <std::derived_from<Invalid> Trace>
 struct Answers<Trace> {
@@ -76,23 +81,28 @@ struct Answers<Trace> {
 template <class M, class... X>
 concept accepts = AnyModule<M> && requires(const M& model, const detail::ProbeFor<M, X>&... x) {
   { model.forward(x...) } -> detail::Valid;
-  requires std::bool_constant<detail::measure<detail::NumberOrFloat<M>, Forward, M, detail::ProbeFor<M, X>...>().flaw ==
-                              detail::Flaw::none>::value;
+  requires std::bool_constant<
+      detail::measure<detail::NumberOrFloat<M>, Forward, M, detail::ProbeFor<M, X>...>().is_sound()>::value;
 };
 
 template <class F, class... X>
-using OutputShape = typename detail::Answers<detail::Asked<F, X...>>::Shape;
+using OutputShape = typename detail::Answers<detail::QueryTrace<F, X...>>::Shape;
+
+/// The trees that a call runs, in order, as a `std::tuple`. Each is one kernel.
+template <class F, class... X>
+using Trees = decltype(detail::trees_of<detail::Fused<detail::QueryTrace<F, X...>>>(
+    std::make_index_sequence<detail::Fused<detail::QueryTrace<F, X...>>::graph.size.steps>{}));
 
 /// Enough for `evaluate`, also in place, or for calling a module.
 template <class F, class... X>
-using InferenceWorkspace = typename detail::InPlace<detail::Asked<F, X...>>::Room;
+using InferenceWorkspace = typename detail::InPlace<detail::QueryTrace<F, X...>>::Room;
 
 template <class F, class... X>
 inline constexpr std::size_t inference_workspace_bytes = sizeof(InferenceWorkspace<F, X...>);
 
 /// Multiply-adds in the matrix products of one forward pass.
 template <class F, class... X>
-inline constexpr std::size_t multiply_adds = detail::Answers<detail::Asked<F, X...>>::multiply_adds;
+inline constexpr std::size_t multiply_adds = detail::Answers<detail::QueryTrace<F, X...>>::multiply_adds;
 
 /// The bytes of the parameters themselves. `sizeof` a model adds its buffers and any alignment.
 template <Model M>

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <type_traits>
 
-#include "constgrad/expr/parameter.hpp"
 #include "constgrad/ops/reshape.hpp"
+#include "constgrad/reflect/parameter.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE {
 

@@ -30,7 +30,7 @@ struct Subtract {
 
 struct Multiply {
   static constexpr std::string_view name = "*";
-  static constexpr OpTraits traits{.cheap = true, .reads_result = false};
+  static constexpr OpTraits traits{.cheap = true, .reads_result = false, .factors = operands(0, 1)};
   static constexpr auto value(auto a, auto b) { return a * b; }
   static constexpr auto slope(Wrt<0>, auto /*a*/, auto b, auto /*y*/) { return b; }
   static constexpr auto slope(Wrt<1>, auto a, auto /*b*/, auto /*y*/) { return a; }
@@ -38,6 +38,7 @@ struct Multiply {
 
 struct Divide {
   static constexpr std::string_view name = "/";
+  static constexpr OpTraits traits{.factors = operands(0)};
   static constexpr auto value(auto a, auto b) { return a / b; }
   static constexpr auto slope(Wrt<0>, auto /*a*/, auto b, auto /*y*/) { return 1 / b; }
   static constexpr auto slope(Wrt<1>, auto /*a*/, auto b, auto y) { return -y / b; }

@@ -8,6 +8,8 @@
 
 #include "constgrad/core/input_error.hpp"
 #include "constgrad/expr/apply.hpp"
+#include "constgrad/expr/axes.hpp"
+#include "constgrad/graph/resize.hpp"
 #include "constgrad/kernels/attention.hpp"
 #include "constgrad/kernels/softmax.hpp"
 #include "constgrad/ops/embedding.hpp"
@@ -64,16 +66,27 @@ struct AttentionColumns {
 
 /// softmax(q k^T / sqrt(depth)) v for each head. A query sees the keys of its own group; groups are [..., Length], or
 /// one number for all. The dropout key is a scalar if there is none.
-template <std::size_t Heads, bool Causal, AttentionColumns Columns>
+template <std::size_t Heads, bool Causal, AttentionColumns Columns, detail::RowSplit Split = detail::RowSplit{}>
 struct Attention {
   static constexpr std::string_view name = "attention";
   static constexpr OpTraits traits{
-      .reads_result = false, .fixed_operands = ~std::uint64_t{7}, .takes_key = true, .scratches = true};
+      .reads_result = false, .fixed_operands = ~operands(0, 1, 2), .takes_key = true, .scratches = true};
+  static constexpr bool takes_room = true;
+
+  template <detail::TileCut, detail::RowSplit Rows>
+  using InTile = Attention<Heads, Causal, Columns, Rows>;
 
   template <class Q>
   static constexpr detail::Replaced<Q, -1, Columns.value_width> shape(Q /*q*/, auto... /*others*/) {
     return {};
   }
+  template <class Q, class QueryGroups, class KeyGroups>
+  static constexpr Axes axes(Q /*q*/, auto /*k*/, auto /*v*/, QueryGroups /*query_groups*/, KeyGroups /*key_groups*/,
+                             auto... /*dropout*/) {
+    return Axes::leading(Q::rank - 2, operands(0, 1, 2) | (QueryGroups::rank > 0 ? operands(3) : 0) |
+                                          (KeyGroups::rank > 0 ? operands(4) : 0));
+  }
+
   template <class Q, class K>
   static constexpr auto saved(Q /*q*/, K /*k*/, auto... /*others*/) {
     return Shape<Q::size / Q::extent(-1), Heads, K::extent(-2)>{};
@@ -84,7 +97,7 @@ struct Attention {
   }
 
   /// That of the kernel, and then the groups of one sequence as real numbers.
-  template <detail::OperandSet Wanted, class Q, class K, class V, class Key>
+  template <OperandSet Wanted, class Q, class K, class V, class Key>
   static constexpr std::size_t scratch(Q /*q*/, K /*k*/, V /*v*/, auto /*query_groups*/, auto /*key_groups*/,
                                        Key /*key*/, auto... /*dropout*/) {
     return kernels::attention_scratch(sizes_for<Q, K, V, Key>, Wanted != 0) + Q::extent(-2) + K::extent(-2);
@@ -104,25 +117,23 @@ struct Attention {
                               detail::Replaced<ShapeOf<Q>, -1, Columns.value_width>{});
   }
 
-  static constexpr void forward(auto y, auto weights, auto* scratch, auto... x) {
+  static constexpr void forward(auto y, auto room, auto... x) {
     for_each_block<false>(
-        [&](const auto& block, std::size_t n) { block.forward(sequence(y, n), weights_of(weights, y, n)); }, scratch,
-        x...);
+        [&](const auto& block, std::size_t n, auto* weights) { block.forward(sequence(y, n), weights); }, room, x...);
   }
   // nvcc 13 crashes if all of these are `auto`.
   template <class Y, class Q, class K, class V, class Number>
-  static constexpr void backward(Y dy, Y /*y*/, auto weights, auto* scratch, Q q, K k, V v, auto query_groups,
-                                 auto key_groups, auto key, Number probability, Number stream, auto dq, auto dk,
-                                 auto dv, auto... /*none*/) {
+  static constexpr void backward(Y dy, Y /*y*/, auto room, Q q, K k, V v, auto query_groups, auto key_groups, auto key,
+                                 Number probability, Number stream, auto dq, auto dk, auto dv, auto... /*none*/) {
     const auto start = []<class Sink>(Sink sink, std::size_t n, std::size_t column) {
       return Sink::wanted ? sequence(sink, n) + column : nullptr;
     };
     for_each_block<true>(
-        [&](const auto& block, std::size_t n) {
+        [&](const auto& block, std::size_t n, const auto* weights) {
           block.backward({start(dq, n, 0), start(dk, n, Columns.keys), start(dv, n, Columns.values)}, sequence(dy, n),
-                         weights_of(weights, dy, n));
+                         weights);
         },
-        scratch, q, k, v, query_groups, key_groups, key, probability, stream);
+        room, q, k, v, query_groups, key_groups, key, probability, stream);
   }
 
  private:
@@ -130,11 +141,6 @@ struct Attention {
   static constexpr auto* sequence(X x, std::size_t n) {
     return x.data() + (n * X::Shape::tail(2));
   }
-  template <class Weights, class Y>
-  static constexpr auto* weights_of(Weights weights, Y /*y*/, std::size_t n) {
-    return weights.data() + (n * Y::Shape::extent(-2) * Weights::Shape::tail(2));
-  }
-
   template <class Q, class K, class V, class Key>
   static constexpr kernels::AttentionSizes sizes_for{
       Q::extent(-2), K::extent(-2), Heads,  Columns.width / Heads, Columns.value_width / Heads, Q::extent(-1),
@@ -147,12 +153,16 @@ struct Attention {
   }
 
   template <bool Backward, class T, class Q, class K, class V, class Key>
-  CONSTGRAD_INLINE static constexpr void for_each_block(auto body, T* scratch, Q q, K k, V v, auto query_groups,
-                                                        auto key_groups, Key key, auto probability, auto stream) {
+  CONSTGRAD_INLINE static constexpr void for_each_block(auto body, detail::Room<T> room, Q q, K k, V v,
+                                                        auto query_groups, auto key_groups, Key key, auto probability,
+                                                        auto stream) {
     constexpr kernels::AttentionSizes sizes = sizes_for<ShapeOf<Q>, ShapeOf<K>, ShapeOf<V>, ShapeOf<Key>>;
     constexpr std::size_t queries = sizes.queries;
     constexpr std::size_t keys = sizes.keys;
-    T* const query_numbers = scratch + kernels::attention_scratch(sizes, Backward);
+    constexpr std::size_t weights = Heads * queries * keys;
+    constexpr std::size_t outputs = queries * Columns.value_width;
+    constexpr detail::RowSplit split = Split;
+    T* const query_numbers = room.scratch + kernels::attention_scratch(sizes, Backward);
     T* const key_numbers = query_numbers + queries;
     const typename Key::value_type words[]{key[0], key[Key::size() - 1]};
     const kernels::DropoutMask<T> mask(words, probability[0], stream[0]);
@@ -165,9 +175,10 @@ struct Attention {
                                                query_numbers,
                                                key_numbers,
                                                mask,
-                                               n * Heads * queries * keys,
-                                               scratch};
-      kernels::for_each_query_block<sizes>(inputs, [&](const auto& block) CONSTGRAD_LAMBDA { body(block, n); });
+                                               split.in_batch(room.window, n * outputs) / outputs * weights,
+                                               room.scratch};
+      kernels::for_each_query_block<sizes>(
+          inputs, [&](const auto& block) CONSTGRAD_LAMBDA { body(block, n, room.saved + (n * weights)); });
     }
   }
 };
@@ -186,7 +197,7 @@ struct CachedAttention {
   }
 
   /// Each row's weight for each head.
-  template <detail::OperandSet, class Cache>
+  template <OperandSet, class Cache>
   static constexpr std::size_t scratch(auto /*query*/, Cache /*cache*/, auto... /*others*/) {
     return (Cache::extent(1) + 1) * Heads;
   }

@@ -16,6 +16,7 @@ namespace op {
 /// A comparison gives 1 or 0 in its operands' type.
 struct Comparison {
   static constexpr OpTraits traits{.cheap = true, .differentiable = false, .accepts_integers = true};
+  static constexpr bool is_condition = true;
   static constexpr auto number(auto holds) { return select(holds, 1, 0); }
 };
 struct Less : Comparison {

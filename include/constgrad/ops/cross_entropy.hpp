@@ -6,6 +6,7 @@
 
 #include "constgrad/core/input_error.hpp"
 #include "constgrad/expr/apply.hpp"
+#include "constgrad/expr/axes.hpp"
 #include "constgrad/kernels/sigmoidal.hpp"
 #include "constgrad/kernels/softmax.hpp"
 #include "constgrad/ops/activations.hpp"
@@ -33,12 +34,17 @@ struct BinaryCrossEntropy {
 /// smoothing s, the target is (1 - s) at the label plus s / Classes everywhere. Rows that are not `counted` give zero.
 struct CrossEntropy {
   static constexpr std::string_view name = "cross_entropy";
-  static constexpr OpTraits traits{.reads_result = false, .writes_once = true, .fixed_operands = 14};
+  static constexpr OpTraits traits{.reads_result = false, .writes_once = true, .fixed_operands = operands(1, 2, 3)};
 
   template <class Scores, class Labels>
   static constexpr Labels shape(Scores /*scores*/, Labels /*labels*/, Labels /*counted*/, Shape<> /*smoothing*/) {
     return {};
   }
+  template <class Labels>
+  static constexpr Axes axes(auto /*scores*/, Labels /*labels*/, auto... /*others*/) {
+    return Axes::leading(Labels::rank, operands(0, 1, 2));
+  }
+
   /// Each row's peak, and its sum of exponentials.
   template <class Labels>
   static constexpr auto saved(auto /*scores*/, Labels /*labels*/, Labels /*counted*/, Shape<> /*smoothing*/) {

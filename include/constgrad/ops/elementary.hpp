@@ -56,7 +56,7 @@ struct Pow {
 /// A power by multiplications alone. The exponent is a literal, the same in every lane.
 struct IntegerPow {
   static constexpr std::string_view name = "pow";
-  static constexpr OpTraits traits{.reads_result = false, .fixed_operands = 2};
+  static constexpr OpTraits traits{.reads_result = false, .fixed_operands = operands(1)};
   static constexpr auto value(auto x, auto n) { return kernels::integer_power(x, static_cast<long>(n.first())); }
   static constexpr auto slope(Wrt<0>, auto x, auto n, auto /*y*/) {
     return n * constgrad::apply<IntegerPow>(x, constgrad::select(n == 0, 0, n - 1));

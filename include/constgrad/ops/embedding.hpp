@@ -7,6 +7,7 @@
 
 #include "constgrad/core/input_error.hpp"
 #include "constgrad/expr/apply.hpp"
+#include "constgrad/expr/axes.hpp"
 #include "constgrad/expr/parts.hpp"
 #include "constgrad/kernels/copy.hpp"
 #include "constgrad/kernels/long_sum.hpp"
@@ -18,11 +19,17 @@ namespace op {
 /// [Rows, Width], [...] -> [..., Width]
 struct Embedding {
   static constexpr std::string_view name = "embedding";
-  static constexpr OpTraits traits{.reads_result = false, .unread_operands = 1, .addends = 1, .scratches = true};
+  static constexpr OpTraits traits{
+      .reads_result = false, .unread_operands = operands(0), .addends = operands(0), .scratches = true};
 
   template <std::size_t Rows, std::size_t Width, class Indices>
   static constexpr detail::Appended<Indices, Width> shape(Shape<Rows, Width> /*table*/, Indices /*indices*/) {
     return {};
+  }
+
+  template <class Indices>
+  static constexpr Axes axes(auto /*table*/, Indices /*indices*/) {
+    return Axes::leading(Indices::rank, operands(1));
   }
 
   /// With this many indices, a row's gradient may be a long sum. Backward then carries each sum's rounding error along,
@@ -30,7 +37,7 @@ struct Embedding {
   template <class Indices>
   static constexpr bool compensates = Indices::size > 4096;
 
-  template <detail::OperandSet Wanted, class Table, class Indices>
+  template <OperandSet Wanted, class Table, class Indices>
   static constexpr std::size_t scratch(Table /*table*/, Indices /*indices*/) {
     return Wanted != 0 && compensates<Indices> ? Table::size : 0;
   }
@@ -66,6 +73,11 @@ struct Positions {
   static constexpr OpTraits traits{.differentiable = false, .accepts_integers = true};
 
   static constexpr auto shape(auto x) { return x; }
+
+  template <class X>
+  static constexpr Axes axes(X /*x*/) {
+    return Axes::leading(X::rank == 0 ? 0 : X::rank - 1);
+  }
 
   template <class Y>
   static constexpr void forward(Y y, auto x) {

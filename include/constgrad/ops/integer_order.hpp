@@ -11,6 +11,7 @@
 
 #include "constgrad/core/input_error.hpp"
 #include "constgrad/expr/apply.hpp"
+#include "constgrad/expr/axes.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace detail {
@@ -116,6 +117,11 @@ struct Order {
     return detail::broadcast(typename Left::template Shape<A>{}, typename Right::template Shape<B>{});
   }
 
+  template <class A, class B>
+  static constexpr Axes axes(A /*a*/, B /*b*/) {
+    return Axes::broadcast(typename Left::template Shape<A>{}, typename Right::template Shape<B>{});
+  }
+
   template <class Y, class A, class B>
   static constexpr void forward(Y y, A a, B b) {
     using T = typename Y::value_type;
@@ -139,6 +145,11 @@ struct FirstMatch {
   static constexpr OpTraits traits{.differentiable = false, .accepts_integers = true};
 
   static constexpr auto shape(auto ids, auto /*others*/) { return ids; }
+
+  template <class Ids>
+  static constexpr Axes axes(Ids /*ids*/, auto /*others*/) {
+    return Axes::leading(Ids::rank - 1, operands(0, 1));
+  }
 
   template <class Y, class Others>
   static constexpr void forward(Y y, auto ids, Others others) {

@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include "constgrad/expr/apply.hpp"
+#include "constgrad/expr/axes.hpp"
 #include "constgrad/kernels/matmul.hpp"
 #include "constgrad/kernels/reduce.hpp"
 #include "constgrad/ops/reshape.hpp"
@@ -26,10 +27,11 @@ struct DenseProduct {
                     contains(wanted, 1) ? kernels::product_scratch(Depth, Columns, Rows) : 0);
   }
 
-  template <kernels::Start Start, class T>
-  CONSTGRAD_INLINE static constexpr void forward(T* scratch, T* c, const T* x, const T* w,
+  template <kernels::Start Start, class Finish, class T>
+  CONSTGRAD_INLINE static constexpr void forward(Finish finish, T* scratch, T* c, const T* x, const T* w,
                                                  const std::type_identity_t<T>* bias = nullptr) {
-    kernels::deep_matmul<kernels::Product{Rows, Columns, Depth, {Depth, 1}, b, Columns, Start}>(scratch, c, x, w, bias);
+    kernels::finished_matmul<kernels::Product{Rows, Columns, Depth, {Depth, 1}, b, Columns, Start}>(finish, scratch, c,
+                                                                                                    x, w, bias);
   }
 
   /// dA = dC B^T
@@ -68,8 +70,13 @@ namespace op {
 template <bool Transposed, std::size_t First = 0, std::size_t Count = 0>
 struct Affine {
   static constexpr std::string_view name = Transposed ? "linear" : "affine";
-  static constexpr OpTraits traits{
-      .reads_result = false, .writes_once = true, .factors = 3, .addends = 4, .batches = true, .scratches = true};
+  static constexpr OpTraits traits{.reads_result = false,
+                                   .writes_once = true,
+                                   .factors = operands(0, 1),
+                                   .addends = operands(2),
+                                   .batches = true,
+                                   .scratches = true};
+  static constexpr bool is_product = true;
 
   template <class W>
   static constexpr std::size_t inputs = W::extent(Transposed ? 1 : 0);
@@ -88,21 +95,35 @@ struct Affine {
     }
   }
   template <class X, class W>
+  static constexpr Axes axes(X /*x*/, W /*weight*/, auto... bias) {
+    constexpr int last = static_cast<int>(X::rank) - 1;
+    Axes rule = Axes::leading(X::rank - 1);
+    if (Count == 0) rule.keep(last, {no_axis, Transposed ? 0 : 1, 0});
+    if (sizeof...(bias) == 0) rule.sum({last, Transposed ? 1 : 0});
+    return rule;
+  }
+
+  template <class X, class W>
   static constexpr std::size_t multiply_adds(X /*x*/, W /*weight*/, auto... /*bias*/) {
     return X::size * outputs<W>;
   }
 
-  template <detail::OperandSet Wanted, class X, class W>
+  template <OperandSet Wanted, class X, class W>
   static constexpr std::size_t scratch(X /*x*/, W /*weight*/, auto... /*bias*/) {
     return Product<X, W>::scratch_size(Wanted);
   }
 
-  template <class X, class W>
-  static constexpr void forward(auto y, auto* scratch, X x, W weight, auto... bias) {
+  static constexpr void forward(auto y, auto* scratch, auto... x) {
+    Affine::forward_then(kernels::Unfinished{}, y.data(), scratch, x...);
+  }
+
+  template <class T, class X, class W>
+  static constexpr void forward_then(auto finish, T* y, T* scratch, X x, W weight, auto... bias) {
     constexpr auto start = sizeof...(bias) == 0 ? kernels::Start::zero : kernels::Start::bias;
-    Product<ShapeOf<X>, ShapeOf<W>>::template forward<start>(scratch, y.data(), x.data(), weight.data() + offset<W>,
+    Product<ShapeOf<X>, ShapeOf<W>>::template forward<start>(finish, scratch, y, x.data(), weight.data() + offset<W>,
                                                              (bias.data() + First)...);
   }
+
   template <class X, class W>
   static constexpr void backward(auto dy, auto /*y*/, auto* scratch, X x, W weight, auto dx, auto dweight) {
     Product<ShapeOf<X>, ShapeOf<W>>::left_gradient(scratch, dx, 0, dy.data(), weight.data() + offset<W>);
@@ -138,7 +159,7 @@ struct Affine {
 /// [..., M, K], [..., K, N] -> [..., M, N], with the leading axes broadcast.
 struct MatMul {
   static constexpr std::string_view name = "matmul";
-  static constexpr OpTraits traits{.reads_result = false, .factors = 3, .scratches = true};
+  static constexpr OpTraits traits{.reads_result = false, .factors = operands(0, 1), .scratches = true};
 
   template <class S>
   using Batch = detail::Spliced<S, S::rank - 2, S::rank>;
@@ -155,11 +176,22 @@ struct MatMul {
     }
   }
   template <class A, class B>
+  static constexpr Axes axes(A /*a*/, B /*b*/) {
+    constexpr int a_last = static_cast<int>(A::rank) - 1;
+    constexpr int b_last = static_cast<int>(B::rank) - 1;
+    constexpr int last = a_last > b_last ? a_last : b_last;
+    return Axes::broadcast(Batch<A>{}, Batch<B>{})
+        .keep(last - 1, {a_last - 1})
+        .keep(last, {no_axis, b_last})
+        .sum({a_last, b_last - 1});
+  }
+
+  template <class A, class B>
   static constexpr std::size_t multiply_adds(A a, B b) {
     return decltype(shape(a, b))::size * A::extent(-1);
   }
 
-  template <detail::OperandSet Wanted, class A, class B>
+  template <OperandSet Wanted, class A, class B>
   static constexpr std::size_t scratch(A /*a*/, B /*b*/) {
     return (detail::contains(Wanted, 0) ? BatchSum<A, Batches<A, B>>::scratch_size : 0) +
            (detail::contains(Wanted, 1) ? BatchSum<B, Batches<A, B>>::scratch_size : 0) +
@@ -171,9 +203,9 @@ struct MatMul {
     using A = ShapeOf<Left>;
     using B = ShapeOf<Right>;
     kernels::repeat<Batches<A, B>::size>([&](std::size_t n) {
-      Product<A, B>::template forward<kernels::Start::zero>(scratch, &y[n * A::extent(-2) * B::extent(-1)],
-                                                            &a[start_of<A, Batches<A, B>>(n)],
-                                                            &b[start_of<B, Batches<A, B>>(n)]);
+      Product<A, B>::template forward<kernels::Start::zero>(
+          kernels::Unfinished{}, scratch, &y[n * A::extent(-2) * B::extent(-1)], &a[start_of<A, Batches<A, B>>(n)],
+          &b[start_of<B, Batches<A, B>>(n)]);
     });
   }
 
@@ -224,25 +256,38 @@ struct SingleMatMul : Affine<false> {
 struct Dot {
   static constexpr std::string_view name = "dot";
   static constexpr OpTraits traits = Affine<true>::traits;
+  static constexpr bool is_product = true;
 
   template <class A>
   static constexpr detail::Replaced<A, -1> shape(A /*a*/, auto /*b*/) {
     return {};
   }
   template <class A>
+  static constexpr Axes axes(A /*a*/, auto /*b*/) {
+    return Axes::leading(A::rank - 1).sum({static_cast<int>(A::rank) - 1, 0});
+  }
+
+  template <class A>
   static constexpr std::size_t multiply_adds(A /*a*/, auto /*b*/) {
     return A::size;
   }
 
-  template <detail::OperandSet Wanted, class B>
+  template <OperandSet Wanted, class B>
   static constexpr std::size_t scratch(auto a, B /*b*/) {
     return Affine<true>::scratch<Wanted>(a, Shape<1, B::size>{});
   }
 
-  template <class B>
-  static constexpr void forward(auto y, auto* scratch, auto a, B b) {
-    Affine<true>::forward(y, scratch, a, constgrad::view<1, B::size()>(b.data()));
+  static constexpr void forward(auto y, auto* scratch, auto a, auto b) {
+    Dot::forward_then(kernels::Unfinished{}, y.data(), scratch, a, b);
   }
+
+  /// The result is no matrix with a row for each vector, so it is finished as a whole.
+  template <class T, class B>
+  static constexpr void forward_then(auto finish, T* y, T* scratch, auto a, B b) {
+    Affine<true>::forward_then(kernels::Unfinished{}, y, scratch, a, constgrad::view<1, B::size()>(b.data()));
+    finish.whole();
+  }
+
   template <class B>
   static constexpr void backward(auto dy, auto y, auto* scratch, auto a, B b, auto da, auto db) {
     Affine<true>::backward(dy, y, scratch, a, constgrad::view<1, B::size()>(b.data()), da, db);

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "constgrad/expr/apply.hpp"
+#include "constgrad/expr/axes.hpp"
 #include "constgrad/kernels/long_sum.hpp"
 #include "constgrad/kernels/reduce.hpp"
 #include "constgrad/ops/elementary.hpp"
@@ -18,7 +19,8 @@ namespace op {
 /// weight (x - mean) / sqrt(variance + epsilon) + bias. Without a bias, the mean is taken as zero: RMS normalisation.
 struct Normalize {
   static constexpr std::string_view name = "normalize";
-  static constexpr OpTraits traits{.reads_result = false, .writes_once = true, .fixed_operands = 2, .scratches = true};
+  static constexpr OpTraits traits{
+      .reads_result = false, .writes_once = true, .fixed_operands = operands(1), .scratches = true};
 
   template <class X, std::size_t Width, std::same_as<Shape<Width>>... Bias>
   static constexpr auto shape(X x, Shape<> /*epsilon*/, Shape<Width> /*weight*/, Bias... /*bias*/) {
@@ -28,6 +30,11 @@ struct Normalize {
       return x;
     }
   }
+  template <class X>
+  static constexpr Axes axes(X /*x*/, auto... /*others*/) {
+    return Axes::leading(X::rank - 1);
+  }
+
   /// Each row's mean, and its inverse deviation.
   template <class X>
   static constexpr auto saved(X /*x*/, auto... /*others*/) {
@@ -35,7 +42,7 @@ struct Normalize {
   }
 
   /// The gradient of the weight.
-  template <detail::OperandSet Wanted, class X>
+  template <OperandSet Wanted, class X>
   static constexpr std::size_t scratch(X /*x*/, auto... /*others*/) {
     return Wanted == 0 ? 0 : X::extent(-1) + RowSum<X>::scratch_size;
   }

@@ -54,7 +54,7 @@ struct Clamp {
 struct Where {
   static constexpr std::string_view name = "where";
   static constexpr OpTraits traits{
-      .reads_result = false, .accepts_integers = true, .fixed_operands = 1, .chooses = true};
+      .reads_result = false, .accepts_integers = true, .fixed_operands = operands(0), .chooses = true};
   static constexpr auto value(auto condition, auto a, auto b) { return select(condition == 0, b, a); }
   static constexpr auto slope(Wrt<1>, auto condition, auto /*a*/, auto /*b*/, auto /*y*/) { return condition != 0; }
   static constexpr auto slope(Wrt<2>, auto condition, auto /*a*/, auto /*b*/, auto /*y*/) { return condition == 0; }
@@ -63,9 +63,29 @@ struct Where {
 /// x times a fixed weight. A weight of zero gives zero, even for a NaN.
 struct Weigh {
   static constexpr std::string_view name = "weigh";
-  static constexpr OpTraits traits{.reads_result = false, .fixed_operands = 2, .chooses = true};
+  static constexpr OpTraits traits{
+      .reads_result = false, .fixed_operands = operands(1), .factors = operands(0), .chooses = true};
   static constexpr auto value(auto x, auto weight) { return select(weight == 0, 0, x * weight); }
   static constexpr auto slope(Wrt<0>, auto /*x*/, auto weight, auto /*y*/) { return weight; }
+};
+
+/// The chain rule for a slope that is a condition: x where that holds, and zero elsewhere, even for an infinite x.
+struct Gate {
+  static constexpr std::string_view name = "gate";
+  static constexpr OpTraits traits{
+      .cheap = true, .reads_result = false, .fixed_operands = operands(0), .factors = operands(1)};
+  static constexpr auto value(auto open, auto x) { return select(open == 0, 0, x); }
+  static constexpr auto slope(Wrt<1>, auto open, auto /*x*/, auto /*y*/) { return open != 0; }
+};
+
+/// A slope, or zero where it is not finite and the seed is zero. Zeroing their product instead would lose its higher
+/// derivatives.
+struct GuardedSlope {
+  static constexpr std::string_view name = "guarded_slope";
+  static constexpr OpTraits traits{
+      .cheap = true, .reads_operands = false, .reads_result = false, .fixed_operands = operands(0), .chooses = true};
+  static constexpr auto value(auto seed, auto x) { return select(seed == 0 && is_nan(x - hidden(x)), 0, x); }
+  static constexpr auto slope(Wrt<1>, auto /*seed*/, auto /*x*/, auto /*y*/) { return 1; }
 };
 
 /// Zero in place of a number so small that products with it could be denormal, which is slow on many processors.

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "constgrad/expr/apply.hpp"
+#include "constgrad/expr/axes.hpp"
 #include "constgrad/kernels/reduce.hpp"
 #include "constgrad/ops/arithmetic.hpp"
 #include "constgrad/ops/piecewise.hpp"
@@ -34,6 +35,18 @@ struct Reduction {
   }
 
  protected:
+  template <class S>
+  static constexpr int reduced = static_cast<int>(detail::Around<S, Axis>::position);
+
+  template <class S>
+  static constexpr Axes other_axes() {
+    Axes rule;
+    for (int axis = 0; axis < static_cast<int>(S::rank); ++axis) {
+      if (axis != reduced<S>) rule.keep(Keep || axis < reduced<S> ? axis : axis - 1, {axis});
+    }
+    return rule;
+  }
+
   template <class X>
   using Split = detail::Around<typename X::Shape, Axis>;
 
@@ -78,7 +91,13 @@ struct Reduction {
 template <int Axis, bool Keep>
 struct Sum : Reduction<Axis, Keep> {
   static constexpr std::string_view name = "sum";
-  static constexpr OpTraits traits{.reads_operands = false, .reads_result = false, .writes_once = true, .addends = 1};
+  static constexpr OpTraits traits{
+      .reads_operands = false, .reads_result = false, .writes_once = true, .addends = operands(0)};
+
+  template <class S>
+  static constexpr Axes axes(S /*x*/) {
+    return Sum::template other_axes<S>().sum({Sum::template reduced<S>});
+  }
 
   template <class X>
   static constexpr void forward(auto y, X x) {
@@ -96,6 +115,11 @@ template <int Axis, bool Keep>
 struct Max : Reduction<Axis, Keep> {
   static constexpr std::string_view name = "max";
   static constexpr OpTraits traits{.writes_once = true};
+
+  template <class S>
+  static constexpr Axes axes(S /*x*/) {
+    return Max::template other_axes<S>().maximum(Max::template reduced<S>);
+  }
 
   template <class S>
   static constexpr auto saved(S x) {

@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include "constgrad/expr/apply.hpp"
+#include "constgrad/expr/axes.hpp"
 #include "constgrad/kernels/copy.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE {
@@ -18,7 +19,7 @@ inline constexpr OpTraits moves{.reads_operands = false,
                                 .reads_result = false,
                                 .accepts_integers = true,
                                 .writes_once = true,
-                                .addends = ~std::uint64_t{0}};
+                                .addends = all_operands};
 
 /// Exchanges two axes.
 template <int First, int Second>
@@ -35,6 +36,16 @@ struct Transpose {
       return detail::Replaced<detail::Replaced<S, First, S::extent(Second)>, Second, S::extent(First)>{};
     }
   }
+  template <class S>
+  static constexpr Axes axes(S /*x*/) {
+    constexpr int first = static_cast<int>(detail::Around<S, First>::position);
+    constexpr int second = static_cast<int>(detail::Around<S, Second>::position);
+    Axes rule;
+    for (int axis = 0; axis < static_cast<int>(S::rank); ++axis)
+      rule.keep(axis == first ? second : axis == second ? first : axis, {axis});
+    return rule;
+  }
+
   static constexpr void forward(auto y, auto x) {
     exchange<Write::store, typename decltype(y)::value_type>(y.data(), x);
   }

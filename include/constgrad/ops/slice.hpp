@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "constgrad/expr/apply.hpp"
+#include "constgrad/expr/axes.hpp"
 #include "constgrad/expr/parts.hpp"
 #include "constgrad/kernels/copy.hpp"
 #include "constgrad/ops/reshape.hpp"
@@ -20,7 +21,7 @@ struct Slice {
   static constexpr std::string_view name = "slice";
   static constexpr std::array<long, 4> details{Axis, Begin, End, Step};
   static constexpr OpTraits traits{
-      .reads_operands = false, .reads_result = false, .accepts_integers = true, .addends = 1};
+      .reads_operands = false, .reads_result = false, .accepts_integers = true, .addends = operands(0)};
 
   template <class S>
   static constexpr auto shape(S /*x*/) {
@@ -32,6 +33,11 @@ struct Slice {
       return detail::Replaced<S, Axis, kernels::divide_up(End - Begin, Step)>{};
     }
   }
+  template <class S>
+  static constexpr Axes axes(S /*x*/) {
+    return Axes::except(detail::Around<S, Axis>::position, S::rank);
+  }
+
   template <class Y, class X>
   static constexpr void forward(Y y, X x) {
     using T = typename Y::value_type;
@@ -82,6 +88,11 @@ struct Concat {
       return detail::Replaced<First, Axis, (First::extent(Axis) + ... + Rest::extent(Axis))>{};
     }
   }
+  template <class S>
+  static constexpr Axes axes(S /*first*/, auto... rest) {
+    return Axes::except(detail::Around<S, Axis>::position, S::rank, detail::first_operands(1 + sizeof...(rest)));
+  }
+
   template <class Y, class... X>
   static constexpr void forward(Y y, X... x) {
     auto* next = y.data();

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "constgrad/expr/apply.hpp"
+#include "constgrad/expr/axes.hpp"
 #include "constgrad/kernels/softmax.hpp"
 #include "constgrad/ops/elementary.hpp"
 #include "constgrad/ops/reduction.hpp"
@@ -24,6 +25,11 @@ struct RowWise {
     } else {
       return x;
     }
+  }
+
+  template <class X>
+  static constexpr Axes axes(X /*x*/) {
+    return Axes::leading(X::rank - 1);
   }
 
   template <class X>

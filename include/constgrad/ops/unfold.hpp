@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "constgrad/expr/apply.hpp"
+#include "constgrad/expr/axes.hpp"
 #include "constgrad/kernels/copy.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE::op {
@@ -26,7 +27,7 @@ struct Windows {
 template <Windows W>
 struct Unfold {
   static constexpr std::string_view name = "unfold";
-  static constexpr OpTraits traits{.reads_operands = false, .reads_result = false, .addends = 1};
+  static constexpr OpTraits traits{.reads_operands = false, .reads_result = false, .addends = operands(0)};
 
   template <class S>
   static constexpr auto shape(S /*x*/) {
@@ -35,6 +36,11 @@ struct Unfold {
     } else {
       return detail::Spliced<S, S::rank - 2, S::rank, S::extent(-2) * W.taps, W.count(S::extent(-1))>{};
     }
+  }
+
+  template <class X>
+  static constexpr Axes axes(X /*x*/) {
+    return Axes::leading(X::rank - 2);
   }
 
   template <class Y, class X>

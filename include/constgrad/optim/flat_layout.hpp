@@ -8,9 +8,10 @@
 
 #include "constgrad/core/compiler.hpp"
 #include "constgrad/core/tensor.hpp"
-#include "constgrad/expr/arena.hpp"
-#include "constgrad/expr/traversal.hpp"
+#include "constgrad/graph/arena.hpp"
 #include "constgrad/kernels/loops.hpp"
+#include "constgrad/kernels/shares.hpp"
+#include "constgrad/reflect/traversal.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
@@ -76,35 +77,5 @@ CONSTGRAD_INLINE constexpr std::array<T*, tensor_count<M>> flat_addresses(T* fla
                             CONSTGRAD_LAMBDA { tensors[tensor] = flat + offset; });
   return tensors;
 }
-
-/// Every tensor, in one piece.
-struct Whole {
-  template <class Size, class Body>
-  CONSTGRAD_INLINE constexpr void for_each_piece(Size size, std::size_t /*offset*/, Body body) const {
-    body(size, 0);
-  }
-};
-
-/// One worker's part of the flat layout. Tensors are cut into pieces of `Piece`, and it has those that start in
-/// [first, last).
-template <std::size_t Piece>
-struct Share {
-  std::size_t first;
-  std::size_t last;
-
-  /// Calls `body(Constant<length>, position in the tensor)`.
-  template <std::size_t Size, class Body>
-  CONSTGRAD_INLINE constexpr void for_each_piece(kernels::Constant<Size> /*size*/, std::size_t offset,
-                                                 Body body) const {
-    constexpr std::size_t whole = Size / Piece * Piece;
-    std::size_t i = first > offset ? round_up(first - offset, Piece) : 0;
-    if constexpr (whole > 0) {
-      for (; i < whole && offset + i < last; i += Piece) body(kernels::Constant<Piece>{}, i);
-    }
-    if constexpr (whole < Size) {
-      if (i == whole && offset + i < last) body(kernels::Constant<Size - whole>{}, whole);
-    }
-  }
-};
 
 }  // namespace constgrad::inline CONSTGRAD_NAMESPACE::detail

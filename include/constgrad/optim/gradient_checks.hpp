@@ -13,16 +13,34 @@
 namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace detail {
 
+/// Who does an optimizer's step. A crew divides the weights into shares, and has these three calls. Each returns when
+/// all shares are done.
+struct OneWorker {
+  /// The sum of `job(share)` over the shares.
+  CONSTGRAD_INLINE static constexpr auto sum(auto job) { return job(Whole{}); }
+  CONSTGRAD_INLINE static constexpr void each(auto job) { job(Whole{}); }
+  CONSTGRAD_INLINE static constexpr void once(auto job) { job(); }
+};
+
 /// Whether a model has so many tensors that a loop inlined for each would be slow to compile.
 template <class M>
 inline constexpr bool has_many_tensors = tensor_count<M> > 16;
 
-template <class M, class T>
-CONSTGRAD_INLINE constexpr bool all_finite(const T* const* gradients, T loss) {
+/// Calls `body(Constant<length>, numbers)` for each piece of a gradient in a `Whole` or a `Share`.
+template <class M, class T, class Part, class Body>
+CONSTGRAD_INLINE constexpr void for_each_gradient_piece(const T* const* gradients, Part part, Body body) {
+  detail::for_each_trainable<M>([&](auto size, std::size_t tensor, std::size_t offset) CONSTGRAD_LAMBDA {
+    part.for_each_piece(size, offset,
+                        [&](auto count, std::size_t i) CONSTGRAD_LAMBDA { body(count, gradients[tensor] + i); });
+  });
+}
+
+template <class M, class T, class Part>
+CONSTGRAD_INLINE constexpr bool all_finite(const T* const* gradients, Part part, T loss) {
   if (std::is_constant_evaluated()) {
     bool finite = simd::is_finite(loss);
-    for_each_trainable<M>([&](std::size_t count, std::size_t tensor, std::size_t /*offset*/) {
-      for (std::size_t i = 0; i < count; ++i) finite = finite && simd::is_finite(gradients[tensor][i]);
+    detail::for_each_gradient_piece<M>(gradients, part, [&](std::size_t count, const T* x) {
+      for (std::size_t i = 0; i < count; ++i) finite = finite && simd::is_finite(x[i]);
     });
     return finite;
   }
@@ -30,8 +48,8 @@ CONSTGRAD_INLINE constexpr bool all_finite(const T* const* gradients, T loss) {
   const auto check = []<std::size_t Count>(kernels::Constant<Count>, const T* x, Pack so_far)
                          CONSTGRAD_LAMBDA { return kernels::poison_of<Count>(x, so_far); };
   Pack poison = Pack(loss) * hidden(Pack(0));
-  for_each_trainable<M>([&](auto count, std::size_t tensor, std::size_t /*offset*/) CONSTGRAD_LAMBDA {
-    poison = kernels::run_kernel<has_many_tensors<M>>(check, count, gradients[tensor], poison);
+  detail::for_each_gradient_piece<M>(gradients, part, [&](auto count, const T* x) CONSTGRAD_LAMBDA {
+    poison = kernels::run_kernel<has_many_tensors<M>>(check, count, x, poison);
   });
   return simd::is_finite(simd::fold(poison, kernels::Plus{}));
 }
@@ -46,8 +64,8 @@ CONSTGRAD_INLINE constexpr T safe_norm(SumOfSquares sum_of_squares) {
   }
 }
 
-template <class M, class T>
-CONSTGRAD_INLINE constexpr T norm_of(const T* const* gradients) {
+template <class M, class T, class Crew>
+CONSTGRAD_INLINE constexpr T norm_of(const T* const* gradients, const Crew& crew) {
   const auto squares = []<std::size_t Count>(kernels::Constant<Count>, const T* x, T scale) CONSTGRAD_LAMBDA {
     return kernels::reduce<T, Count>([&](auto lanes, std::size_t i) {
       const auto scaled = hidden(lanes.load(x + i) * scale);
@@ -55,11 +73,13 @@ CONSTGRAD_INLINE constexpr T norm_of(const T* const* gradients) {
     });
   };
   return safe_norm<T>([&](T scale) CONSTGRAD_LAMBDA {
-    T total = 0;
-    for_each_trainable<M>([&](auto count, std::size_t tensor, std::size_t /*offset*/) CONSTGRAD_LAMBDA {
-      total += kernels::run_kernel<has_many_tensors<M>>(squares, count, gradients[tensor], scale);
+    return crew.sum([&](auto part) CONSTGRAD_LAMBDA {
+      T total = 0;
+      detail::for_each_gradient_piece<M>(gradients, part, [&](auto count, const T* x) CONSTGRAD_LAMBDA {
+        total += kernels::run_kernel<has_many_tensors<M>>(squares, count, x, scale);
+      });
+      return total;
     });
-    return total;
   });
 }
 
@@ -68,7 +88,7 @@ CONSTGRAD_INLINE constexpr T norm_of(const T* const* gradients) {
 /// The Euclidean length of a gradient's trainable numbers.
 template <Model M>
 constexpr auto gradient_norm(const M& gradient) {
-  return detail::norm_of<M>(detail::addresses(gradient).data());
+  return detail::norm_of<M>(detail::addresses(gradient).data(), detail::OneWorker{});
 }
 
 }  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -11,11 +11,11 @@
 #include "constgrad/core/compiler.hpp"
 #include "constgrad/core/mistakes.hpp"
 #include "constgrad/core/tensor.hpp"
-#include "constgrad/expr/arena.hpp"
-#include "constgrad/expr/traversal.hpp"
+#include "constgrad/graph/arena.hpp"
 #include "constgrad/kernels/loops.hpp"
 #include "constgrad/optim/flat_layout.hpp"
 #include "constgrad/optim/gradient_checks.hpp"
+#include "constgrad/reflect/traversal.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace detail {
@@ -86,30 +86,33 @@ class Optimizer {
   [[nodiscard]] constexpr std::uint64_t steps() const { return steps_; }
   [[nodiscard]] constexpr std::uint64_t skipped_steps() const { return skipped_steps_; }
 
-  // The rest is for `train_step`.
+  /// For the library, whose steps all come here: from the address of each tensor's gradient, if they and `loss` are
+  /// finite. `Crew` is as `OneWorker`.
+  template <class Crew = detail::OneWorker>
+  CONSTGRAD_INLINE constexpr bool step_at(M& model, const value_type* const* gradients, value_type loss,
+                                          const Crew& crew = {}) {
+    const bool finite = crew.sum([&](auto part) CONSTGRAD_LAMBDA {
+      return detail::all_finite<M>(gradients, part, loss) ? value_type{0} : value_type{1};
+    }) == 0;
+    crew.once([&]() CONSTGRAD_LAMBDA {
+      ++(finite ? steps_ : skipped_steps_);
+      if (finite) rule_.advance(options);
+    });
+    if (!finite) return false;
 
-  /// A step from the address of each tensor's gradient, if they and `loss` are finite.
-  CONSTGRAD_INLINE constexpr bool step_at(M& model, const value_type* const* gradients, value_type loss) {
-    if (!begin_step(detail::all_finite<M>(gradients, loss))) return false;
-    update(model, gradients, clipping([&]() CONSTGRAD_LAMBDA { return detail::norm_of<M>(gradients); }),
-           detail::Whole{});
+    // The factor of PyTorch's `clip_grad_norm_`.
+    value_type scale = 1;
+    if (options.max_gradient_norm > 0) {
+      const value_type ratio =
+          options.max_gradient_norm / (detail::norm_of<M>(gradients, crew) + static_cast<value_type>(1e-6));
+      if (ratio < 1) scale = ratio;
+    }
+    crew.each([&](auto part) CONSTGRAD_LAMBDA { update(model, gradients, scale, part); });
     return true;
   }
 
-  /// Counts a step as taken or as skipped, and returns which.
-  CONSTGRAD_INLINE constexpr bool begin_step(bool finite) {
-    ++(finite ? steps_ : skipped_steps_);
-    if (finite) rule_.advance(options);
-    return finite;
-  }
-
-  /// The factor of PyTorch's `clip_grad_norm_`. It calls `norm()` only if clipping is on.
-  template <class Norm>
-  [[nodiscard]] CONSTGRAD_INLINE constexpr value_type clipping(Norm norm) const {
-    if (!(options.max_gradient_norm > 0)) return 1;
-    const value_type scale = options.max_gradient_norm / (norm() + static_cast<value_type>(1e-6));
-    return scale < 1 ? scale : 1;
-  }
+ private:
+  friend struct detail::OptimizerState;
 
   /// Applies `scale` times the gradient to a `Whole` model or to a `Share` of it. Shares may be updated at once.
   template <class Part>
@@ -128,8 +131,6 @@ class Optimizer {
     });
   }
 
- private:
-  friend struct detail::OptimizerState;
   static constexpr std::size_t state_size = Rule::moments * detail::flat_layout<M>.size;
 
   Rule rule_;

@@ -13,7 +13,7 @@
 #include <cstddef>
 #include <exception>
 
-#include "constgrad/train/team.hpp"
+#include "constgrad/run/team.hpp"
 #include "constgrad/train/team_step.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE {

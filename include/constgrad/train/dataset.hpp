@@ -38,17 +38,20 @@ class Rows {
     return constgrad::view<Count, Sizes...>(numbers_.data() + (first * row_size));
   }
 
-  /// The given rows, repeated if they are fewer than `Count`. Unless they are adjacent, they are copied to `scratch`.
+  /// The given rows, after repeats of the first if they are fewer than `Count`. Unless they are adjacent, they are
+  /// copied to `scratch`.
   template <std::size_t Count, std::size_t Room>
   TensorView<const T, Count, Sizes...> take(Batch<Room>& scratch, std::span<const std::size_t> chosen) const {
     const auto apart = [](std::size_t row, std::size_t next) { return next != row + 1; };
     if (chosen.size() == Count && std::ranges::adjacent_find(chosen, apart) == chosen.end())
       return at<Count>(chosen[0]);
+    const std::size_t repeated = Count - chosen.size();
     for (std::size_t i = 0; i < Count; ++i) {
+      const std::size_t next = i < repeated ? 0 : i - repeated;
       // Shuffled rows are rarely in the cache, and the processor cannot guess where the next one is.
-      for (std::size_t byte = 0; i + 2 < chosen.size() && byte < row_size * sizeof(T); byte += 64)
-        detail::prefetch(at<1>(chosen[i + 2]).data(), byte);
-      std::copy_n(at<1>(chosen[i < chosen.size() ? i : i % chosen.size()]).data(), row_size, &scratch[i * row_size]);
+      for (std::size_t byte = 0; next + 2 < chosen.size() && byte < row_size * sizeof(T); byte += 64)
+        detail::prefetch(at<1>(chosen[next + 2]).data(), byte);
+      std::copy_n(at<1>(chosen[next]).data(), row_size, &scratch[i * row_size]);
     }
     return constgrad::view<Count, Sizes...>(std::as_const(scratch).data());
   }

@@ -50,6 +50,7 @@ namespace detail {
 template <std::size_t Batch, class Team, class Loss, class M, class O, class... R>
 class Fitter {
   using Data = Dataset<R...>;
+  using Steps = Batches<Batch, Team, Loss, M, R...>;
 
  public:
   Fitter(Team& team, M& model, O& optimizer, const Data& training, const Data* validation, const FitOptions& options)
@@ -63,6 +64,12 @@ class Fitter {
       throw std::invalid_argument("constgrad: a dataset has no rows");
     if (used(training.size()) == 0 || (validation != nullptr && used(validation->size()) == 0))
       throw std::invalid_argument("constgrad: with drop_last, a dataset needs a whole batch of rows");
+    if (!Steps::takes_any_rows &&
+        (used(training.size()) % Batch != 0 || (validation != nullptr && used(validation->size()) % Batch != 0))) {
+      throw std::invalid_argument(
+          "constgrad: the loss may mix its rows otherwise than by sums and maxima, so every batch must have all " +
+          std::to_string(Batch) + ". Set drop_last; or, if it uses your own operation, give that an axes rule");
+    }
     if (options.patience > 0 && validation == nullptr)
       throw std::invalid_argument("constgrad: early stopping needs a validation dataset");
     if (team.rank() > 0) {
@@ -264,7 +271,6 @@ class Fitter {
     return "epoch " + std::to_string(state_.history.epochs.size()) + "/" + std::to_string(options_.epochs) + line;
   }
 
-  using Steps = Batches<Batch, Team, Loss, M, R...>;
   Team& team_;
   M& model_;
   O& optimizer_;
@@ -278,12 +284,14 @@ class Fitter {
   std::vector<std::size_t> order_;
 };
 
-template <class Loss, class M, class O, class... R>
+template <std::size_t Batch, class Team, class Loss, class M, class O, class... R>
 auto checked_fit() {
   if constexpr (!Stateless<Loss>) {
     return constgrad::reject<mistake::Captures<Loss>>();
   } else {
-    return detail::checked_optimizer<ShardTrace<1, KeyedFor<Loss, R...>, M, R..., KeyColumn>, M, O>();
+    using Compiled = BatchLoss<Batch, Loss, M, R...>;
+    using Checked = decltype(detail::checked_step<typename Compiled::Trace, M, O>());
+    return detail::checked_team<Team, Checked, typename Compiled::Family, Batch, true>();
   }
 }
 
@@ -292,7 +300,7 @@ History run_fit([[maybe_unused]] Team& team, [[maybe_unused]] M& model, [[maybe_
                 [[maybe_unused]] const Dataset<R...>& training,
                 [[maybe_unused]] const std::type_identity_t<Dataset<R...>>* validation,
                 [[maybe_unused]] const FitOptions& options) {
-  if constexpr (Valid<decltype(detail::checked_fit<Loss, M, O, R...>())>) {
+  if constexpr (Valid<decltype(detail::checked_fit<Batch, Team, Loss, M, O, R...>())>) {
     return Fitter<Batch, Team, Loss, M, O, R...>(team, model, optimizer, training, validation, options).run();
   }
   return {};
@@ -301,7 +309,7 @@ History run_fit([[maybe_unused]] Team& team, [[maybe_unused]] M& model, [[maybe_
 }  // namespace detail
 
 /// Trains on batches of `Batch` rows. The loss takes the model, a batch of each array and, if it likes, a dropout key.
-/// It is also compiled for one row. A team splits each batch among its threads and ranks.
+/// It is also traced for a few rows. A team splits each batch among its threads and ranks.
 template <std::size_t Batch, AnyTeam Team, Function Loss, Model M, AnyOptimizer O, AnyRows... R>
   requires(Batch > 0)
 History fit(Team& team, Loss /*loss*/, M& model, O& optimizer, const Dataset<R...>& training,

@@ -15,8 +15,8 @@
 
 #include "constgrad/core/random.hpp"
 #include "constgrad/io/safetensors/contents.hpp"
+#include "constgrad/run/team.hpp"
 #include "constgrad/train/digest.hpp"
-#include "constgrad/train/team.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 

@@ -13,8 +13,8 @@
 
 #include "constgrad/int8/quantized.hpp"
 #include "constgrad/nn/queries.hpp"
+#include "constgrad/run/team.hpp"
 #include "constgrad/train/dataset.hpp"
-#include "constgrad/train/team.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace detail {
@@ -50,7 +50,7 @@ void with_memory(auto body) {
 /// `lent` is the caller's workspace, or null.
 template <std::size_t Count, class M, class R, class T>
 std::size_t predict_groups(const M& model, const R& inputs, std::size_t first, std::size_t end, T* outputs, T* lent) {
-  using Trace = Asked<M, typename R::template Batch<Count>>;
+  using Trace = QueryTrace<M, typename R::template Batch<Count>>;
   using Workspace = WorkspaceFor<Trace>;
   detail::require<Trace::Shape::size == Count * outputs_per_row<M, R>,
                   mistake::RowForRow<typename Trace::Shape::template as<given>>>();
@@ -105,7 +105,7 @@ template <std::size_t Batch, class M, class R, class T>
 void predict_all([[maybe_unused]] const AnyTeam auto& team, [[maybe_unused]] const M& model, [[maybe_unused]] R inputs,
                  [[maybe_unused]] std::span<T> outputs, [[maybe_unused]] T* lent) {
   using Row = typename R::template Batch<1>;
-  if constexpr (Valid<Asked<ModuleOf<M>, Row>>) {
+  if constexpr (Valid<QueryTrace<ModuleOf<M>, Row>>) {
     detail::check_output_count<M>(inputs, outputs.size());
 
     // Outputs written in place would overwrite rows that are still to be read.
@@ -146,8 +146,9 @@ template <std::size_t Batch = 64, AnyWorkspace W, AnyModule M, AnyRows R>
   requires(Batch > 0)
 void predict([[maybe_unused]] W& workspace, [[maybe_unused]] const M& model, [[maybe_unused]] const R& inputs,
              [[maybe_unused]] std::span<detail::Prediction<M>> outputs) {
-  constexpr std::size_t size = std::max(detail::WorkspaceFor<detail::Asked<M, typename R::template Batch<Batch>>>::size,
-                                        detail::WorkspaceFor<detail::Asked<M, typename R::template Batch<1>>>::size);
+  constexpr std::size_t size =
+      std::max(detail::WorkspaceFor<detail::QueryTrace<M, typename R::template Batch<Batch>>>::size,
+               detail::WorkspaceFor<detail::QueryTrace<M, typename R::template Batch<1>>>::size);
   if constexpr (detail::has_room<W, detail::Prediction<M>, size>)
     detail::predict_all<Batch>(Alone{}, model, inputs, outputs, workspace.data());
 }

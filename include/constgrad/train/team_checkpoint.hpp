@@ -8,7 +8,7 @@
 #include <string>
 
 #include "constgrad/io/checkpoint.hpp"
-#include "constgrad/train/team.hpp"
+#include "constgrad/run/team.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE {
 

@@ -9,11 +9,11 @@
 #include <type_traits>
 #include <vector>
 
-#include "constgrad/expr/traversal.hpp"
 #include "constgrad/io/safetensors/header.hpp"
 #include "constgrad/kernels/copy.hpp"
 #include "constgrad/kernels/reduce.hpp"
 #include "constgrad/nn/architecture.hpp"
+#include "constgrad/reflect/traversal.hpp"
 #include "constgrad/simd/pack.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE::safetensors {

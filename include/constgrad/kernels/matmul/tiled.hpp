@@ -123,8 +123,9 @@ struct Tiling {
 };
 
 /// All rows of C against one panel of B.
-template <Product P, std::size_t Columns, std::size_t BRow, class T>
-CONSTGRAD_INLINE void panel_product(T* c, const T* a, const T* panel, std::size_t depth, bool first, const T* start) {
+template <Product P, std::size_t Columns, std::size_t BRow, class T, class Finish>
+CONSTGRAD_INLINE void panel_product(T* c, const T* a, const T* panel, std::size_t depth, bool first, const T* start,
+                                    Finish finish) {
   constexpr Tiling<T> tiling(P);
   constexpr std::size_t most_depth = tiling.depth;
   const std::size_t start_row = first ? P.start_row() : P.c_row;
@@ -132,6 +133,7 @@ CONSTGRAD_INLINE void panel_product(T* c, const T* a, const T* panel, std::size_
     Tile<T, Rows, Columns, most_depth>::template multiply<P.a, BRow, P.c_row>(
         c + (i * P.c_row), a + (i * P.a.row), panel, depth, first && P.start == Start::zero,
         (first ? start : c) + (i * start_row), start_row);
+    finish(Constant<Rows>{}, i);
   });
 }
 
@@ -145,8 +147,8 @@ CONSTGRAD_INLINE void copy_panel(T* panel, const T* b) {
   }
 }
 
-template <Product P, class T>
-CONSTGRAD_INLINE void tiled_product(T* c, const T* a, const T* b, const T* start) {
+template <Product P, class T, class Finish = Unfinished>
+CONSTGRAD_INLINE void tiled_product(T* c, const T* a, const T* b, const T* start, Finish finish = {}) {
   constexpr Tiling<T> tiling(P);
   constexpr std::size_t block = tiling.depth;
   constexpr std::size_t columns = simd::native_width<T> == 1 && P.b.column != 1 ? 1 : tiling.columns;
@@ -156,6 +158,9 @@ CONSTGRAD_INLINE void tiled_product(T* c, const T* a, const T* b, const T* start
     const bool whole = P.depth % block == 0 || k + block <= P.depth;
     const std::size_t depth = whole ? block : P.depth % block;
     const T* const source = b + P.b.at(k, j);
+    const auto finish_rows = [&]<std::size_t Rows>(Constant<Rows>, std::size_t i) CONSTGRAD_LAMBDA {
+      if (k + block >= P.depth) finish.template block<Rows, Columns>(i, j);
+    };
     if constexpr (copies_panel) {
       constexpr std::size_t stride = divide_up(Columns, simd::width_for<T>(Columns)) * simd::width_for<T>(Columns);
       alignas(sizeof(T) * simd::native_width<T>) T panel[block * stride];
@@ -164,9 +169,9 @@ CONSTGRAD_INLINE void tiled_product(T* c, const T* a, const T* b, const T* start
       } else if constexpr (P.depth % block != 0) {
         copy_panel<P.b, P.depth % block, Columns, stride>(panel, source);
       }
-      panel_product<P, Columns, stride>(c + j, a + (k * P.a.column), panel, depth, k == 0, start + j);
+      panel_product<P, Columns, stride>(c + j, a + (k * P.a.column), panel, depth, k == 0, start + j, finish_rows);
     } else {
-      panel_product<P, Columns, P.b.row>(c + j, a + (k * P.a.column), source, depth, k == 0, start + j);
+      panel_product<P, Columns, P.b.row>(c + j, a + (k * P.a.column), source, depth, k == 0, start + j, finish_rows);
     }
   };
   // B is read row after row, and each block of A is used for all panels while it is in the cache.

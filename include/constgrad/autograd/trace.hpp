@@ -5,36 +5,26 @@
 #include <boost/hana/basic_tuple.hpp>
 #include <boost/hana/unpack.hpp>
 #include <cstddef>
-#include <string_view>
 #include <tuple>
 #include <type_traits>
 #include <utility>
 
 #include "constgrad/core/mistakes.hpp"
 #include "constgrad/expr/apply.hpp"
-#include "constgrad/expr/members.hpp"
-#include "constgrad/expr/merge.hpp"
-#include "constgrad/expr/parts.hpp"
 #include "constgrad/expr/tape.hpp"
-#include "constgrad/expr/traversal.hpp"
 #include "constgrad/expr/value.hpp"
+#include "constgrad/graph/simplify.hpp"
+#include "constgrad/ops/audited_tape.hpp"
+#include "constgrad/ops/basic.hpp"
+#include "constgrad/ops/tiles.hpp"
+#include "constgrad/reflect/members.hpp"
+#include "constgrad/reflect/traversal.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
 /// What a traced function can be given: a number, a tensor, a view or a model.
 template <class X>
 concept Argument = Element<X> || Data<X> || Model<X> || std::is_same_v<X, Invalid>;
-
-namespace op {
-
-struct Copy {
-  static constexpr std::string_view name = "copy";
-  static constexpr OpTraits traits{.reads_operands = false, .reads_result = false, .accepts_integers = true};
-  static constexpr auto value(auto x) { return x; }
-  static constexpr auto slope(auto /*x*/, auto /*y*/) { return 1; }
-};
-
-}  // namespace op
 
 namespace detail {
 
@@ -59,6 +49,10 @@ struct PlaceholderFor<Tagged<Tag, X>> : PlaceholderFor<X> {
 template <class X>
 using Placeholder = typename PlaceholderFor<X>::type;
 
+/// The first size of an argument that may be a batch, and otherwise zero.
+template <class X>
+inline constexpr std::size_t row_count = !Model<X> && ShapeOf<X>::rank > 0 && !is_key<X> ? ShapeOf<X>::extent(0) : 0;
+
 template <class X>
 constexpr void bind_placeholder(Tape& tape, Source*& next, std::size_t argument, X& x) {
   if constexpr (Model<X>) {
@@ -72,8 +66,8 @@ constexpr void bind_placeholder(Tape& tape, Source*& next, std::size_t argument,
     detail::bind_placeholder<typename X::Untagged>(tape, next, argument, x);
   } else {
     constexpr bool real = Real<Plain<typename X::value_type>>;
-    x = X(Source{&tape,
-                 tape.add_slot({real ? Slot::Kind::input : Slot::Kind::integer_input, real, X::size(), argument})});
+    x = X(Source{&tape, tape.add_slot({real ? Slot::Kind::input : Slot::Kind::integer_input, real, X::size(), argument,
+                                       row_count<X>})});
   }
 }
 
@@ -99,10 +93,9 @@ template <class T, class X>
 constexpr void add_result(Tape& tape, std::size_t& fresh, const X& x) {
   const auto result = detail::lift<T>(x, &tape);
   const Source source = result.placed_on(tape);
-  std::size_t slot = source.slot;
-  if (source.is_constant || slot < fresh) {
-    slot = tape.add_step(Enrolled<Node<op::Copy, LeafOf<typename decltype(result)::tree>>>::info, &slot);
-  }
+  const std::size_t slot = source.is_constant || source.slot < fresh
+                               ? Expr<LeafOf<typename decltype(result)::tree>>(source).copied_on(tape)
+                               : source.slot;
   if (tape.records) tape.results[tape.size.results] = slot;
   ++tape.size.results;
   fresh = slot + 1;
@@ -114,7 +107,7 @@ constexpr void add_result(Tape& tape, std::size_t& fresh, const std::tuple<Each.
 }
 
 template <class T, class F, class... X>
-constexpr void trace(Tape& tape) {
+constexpr void trace(AuditedTape& tape) {
   Source sources[(PlaceholderFor<X>::inputs + ... + 1)];
   hana::basic_tuple<X...> placeholders{};
   hana::unpack(placeholders, [&](X&... x) {
@@ -124,51 +117,61 @@ constexpr void trace(Tape& tape) {
     std::size_t fresh = tape.size.inputs = tape.size.slots;
     detail::add_result<T>(tape, fresh, F{}(std::as_const(x)...));
   });
-  if ((is_key<X> || ...) && !tape.key_is_optional && tape.size.keyed_dropouts == 0 && tape.size.keyless_dropouts > 0)
-    tape.note_flaw(Flaw::forgotten_key);
+  if ((is_key<X> || ...) && !tape.key_is_optional && tape.usage.keyed_dropouts == 0 && tape.usage.keyless_dropouts > 0)
+    tape.note(Neglect::forgotten_key);
 }
 
+/// What a trace without storage finds out.
+struct Measured {
+  TapeSize size;
+  BadIndex bad_index;
+  Usage usage;
+
+  [[nodiscard]] constexpr bool is_sound() const { return bad_index.extent == 0 && usage.neglect == Neglect::none; }
+};
+
 template <class T, class F, class... X>
-constexpr TapeSize measure() {
-  Tape tape;
+constexpr Measured measure() {
+  AuditedTape tape;
   trace<T, F, X...>(tape);
-  return tape.size;
+  return {tape.size, tape.bad_index, tape.usage};
 }
 
 template <TapeSize Size, class T, class F, class... X>
-constexpr Recording<Size> record() {
-  Recording<Size> recording{};
-  Tape tape{{}, true, recording.slots, recording.steps, recording.operands, recording.constants, recording.results};
+constexpr Graph<Size> record() {
+  Graph<Size> graph{};
+  graph.size = Size;
+  AuditedTape tape;
+  tape.record_into(graph);
   trace<T, F, X...>(tape);
-  return recording;
+  return graph;
 }
 
-/// A function that passed its checks, on placeholders `X`, with its tape.
-template <TapeSize Size, class T, class Result, class F, class... X>
-struct Trace {
+/// A function that passed its checks, on placeholders `X`, with its graph.
+template <Measured Found, class T, class Result, class F, class... X>
+struct Recorded {
   using Number = T;
   using Shape = ShapeOf<Result>;  // If there is just one result.
   using Shapes = typename Results<Result>::Shapes;
   static constexpr bool returns_tuple = !Operand<Result>;
-  static constexpr TapeSize size = Size;
+  static constexpr std::size_t own_results = Found.size.results;
+  static constexpr Usage usage = Found.usage;
   static constexpr bool is_model[sizeof...(X) + 1]{Model<X>..., false};
-  // Two constants, because compilers limit the work in each.
-  static constexpr Recording<Size> recorded = record<Size, T, F, X...>();
-  static constexpr Recording<Size> tape = detail::merge_equal_steps(recorded);
+  static constexpr Graph<Found.size> recorded = record<Found.size, T, F, X...>();
 };
 
-template <class T, class Result, class F, class... X, TapeSize Size = measure<T, F, X...>()>
+template <class T, class Result, class F, class... X, Measured Found = measure<T, F, X...>()>
 constexpr auto checked_size(List<X...> /*placeholders*/, int /*preferred*/) {
-  if constexpr (Size.steps > max_graph_steps) {
-    return reject<mistake::GraphSize<limit<max_graph_steps>, given<Size.steps>>>();
-  } else if constexpr (Size.flaw == Flaw::index_bounds) {
-    return reject<mistake::IndexBounds<limit<Size.bad_extent>, given<Size.bad_index>>>();
-  } else if constexpr (Size.flaw == Flaw::forgotten_key) {
+  if constexpr (Found.size.steps > max_graph_steps) {
+    return reject<mistake::GraphSize<limit<max_graph_steps>, given<Found.size.steps>>>();
+  } else if constexpr (Found.bad_index.extent != 0) {
+    return reject<mistake::IndexBounds<limit<Found.bad_index.extent>, given<Found.bad_index.index>>>();
+  } else if constexpr (Found.usage.neglect == Neglect::forgotten_key) {
     return reject<mistake::ForgottenKey<F>>();
-  } else if constexpr (Size.flaw == Flaw::unused_mask) {
+  } else if constexpr (Found.usage.neglect == Neglect::unused_mask) {
     return reject<mistake::UnusedMask<F>>();
   } else {
-    return Trace<Size, T, Result, F, X...>{};
+    return Simplified<Recorded<Found, T, Result, F, X...>>{};
   }
 }
 
@@ -177,7 +180,7 @@ constexpr auto checked_size(List<X...> /*placeholders*/, int /*preferred*/) {
 template <class T, class Result, class F, class... X>
 constexpr auto checked_size(List<X...> /*placeholders*/, long /*fallback*/) {
 #if defined(CONSTGRAD_EXPLAIN)
-  [[maybe_unused]] constexpr TapeSize size = measure<T, F, X...>();
+  [[maybe_unused]] constexpr Measured found = measure<T, F, X...>();
 #endif
   return reject<mistake::NotConstant<F, limit<max_graph_steps>>>();
 }
@@ -227,9 +230,6 @@ constexpr auto checked_trace() {
 
 template <class F, class... Arguments>
 using TraceOf = decltype(checked_trace<std::remove_cvref_t<F>, Placeholder<std::remove_cvref_t<Arguments>>...>());
-
-template <class X>
-concept Valid = !std::is_base_of_v<Invalid, X>;
 
 }  // namespace detail
 }  // namespace constgrad::inline CONSTGRAD_NAMESPACE

@@ -8,6 +8,7 @@
 #include "constgrad/core/compiler.hpp"
 #include "constgrad/core/tensor.hpp"
 #include "constgrad/core/tensor_part.hpp"
+#include "constgrad/expr/apply.hpp"
 #include "constgrad/expr/value.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE {
@@ -78,6 +79,33 @@ template <Real T, std::size_t... Sizes>
 struct Buffer : Parameter<T, Sizes...> {
   static constexpr bool is_buffer = true;
   using Parameter<T, Sizes...>::operator=;
+
+  /// In a traced function, gives the buffer a value that it takes if a training step on its model is taken. Until the
+  /// call ends, it still reads as before.
+  constexpr void update(const Operand auto& value) const { record(detail::Update::Kind::replaces, value); }
+
+  /// The same with `change(value so far)`, which may follow another update in the same call.
+  template <std::invocable<Value<T, Sizes...>> Change>
+    requires(!Operand<Change>)
+  constexpr void update(Change change) const {
+    const Value<T, Sizes...> so_far(detail::Source{this->tape(), this->tape()->updated(this->slot())});
+    record(detail::Update::Kind::builds_on, change(so_far));
+  }
+
+ private:
+  template <class X>
+  constexpr void record([[maybe_unused]] detail::Update::Kind kind, [[maybe_unused]] const X& x) const {
+    if constexpr (!std::is_same_v<X, Invalid>) {
+      detail::Tape& on = *this->tape();
+      Value<T, Sizes...> value;
+      if constexpr (Data<X>) {
+        value = detail::lift<T>(x, &on);
+      } else {
+        value = x;
+      }
+      on.add_update({kind, this->slot(), value.copied_on(on)});
+    }
+  }
 };
 
 /// A module or parameter that is not trained. It has no gradient code and no optimizer state.

@@ -8,15 +8,15 @@
 #include <tuple>
 #include <utility>
 
-#include "constgrad/autograd/subprogram.hpp"
 #include "constgrad/expr/apply.hpp"
+#include "constgrad/expr/axes.hpp"
+#include "constgrad/graph/row_counts.hpp"
+#include "constgrad/run/subprogram.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
-template <class Op>
-inline constexpr bool is_linear = (traits_of<Op>.factors | traits_of<Op>.addends) != 0;
-
-/// The gradient of `Op::plain` for one operand, as traced operations. Defined with the replay.
+/// The gradient of `Op::plain` for one operand, as traced operations. It has `Trace<values...>`, and is defined with
+/// the replay.
 template <class Op, std::size_t Operand>
 struct PlainGradient;
 
@@ -37,7 +37,7 @@ struct Adjoint<Node<Op, Leaves...>, I, std::index_sequence<K...>> {
 
   /// A template, so that `plain` is traced only if a higher derivative needs it.
   template <class Same>
-  using PlainTrace = decltype(checked_trace<PlainGradient<Same, I>, Expr<LeafOf<Tree>>, Expr<Leaves>...>());
+  using PlainTrace = typename PlainGradient<Same, I>::template Trace<Expr<LeafOf<Tree>>, Expr<Leaves>...>;
 
   static constexpr std::size_t count_zeros() {
     std::size_t most = 1;
@@ -53,7 +53,31 @@ struct Adjoint<Node<Op, Leaves...>, I, std::index_sequence<K...>> {
   static constexpr OpTraits traits{.reads_result = false,
                                    .fixed_operands = ~((is_linear<Op> ? partners : Rules::differentiable) << 1U | 1U),
                                    .factors = is_linear<Op> ? (partners << 1U) | 1U : 0,
+                                   .takes_key = traits_of<Op>.takes_key,
                                    .scratches = true};
+  static constexpr bool takes_room = true;
+
+  template <TileCut Cut, RowSplit>
+  using InTile = Adjoint<Resized<Tree, Cut>, I>;
+
+  static constexpr std::uint64_t signature() { return detail::mixed_into(signature_of<Tree>, I); }
+
+  /// The step's own links, in their order. An axis that it keeps and operand `I` lacks is summed over.
+  static constexpr Axes axes(auto... /*operands*/) {
+    constexpr Axes own = axes_of<Tree>;
+    Axes rule;
+    for (std::size_t n = 0; n != own.size(); ++n) {
+      Axes::Link link{own[n].of(I) == no_axis ? AxisFate::summed : AxisFate::kept, own[n].of(I)};
+      // A reduction that is not linear would need the result of the whole batch.
+      if (own[n].fate != AxisFate::kept &&
+          !(own[n].fate == AxisFate::summed && is_linear<Op> && link.result != no_axis))
+        link.fate = AxisFate::absent;
+      link.set(0, own[n].result);
+      (link.set(1 + K, detail::contains(read, K) ? own[n].of(K) : no_axis), ...);
+      rule.add(link);
+    }
+    return rule;
+  }
 
   static constexpr auto shape(auto... /*operands*/) {
     return typename std::tuple_element_t<I, std::tuple<Leaves...>>::Shape{};
@@ -82,17 +106,17 @@ struct Adjoint<Node<Op, Leaves...>, I, std::index_sequence<K...>> {
   }
 
   template <class Z>
-  static constexpr void forward(Z z, auto kept, auto* scratch, auto dy, auto... x) {
+  static constexpr void forward(Z z, auto own, auto dy, auto... x) {
     using T = typename Z::value_type;
-    const Room<T> room{kept.data() + y_size, scratch};
-    if constexpr (!is_linear<Op>) Rules::forward(kept.data(), room, x.data()...);
+    const Room<T> room{own.saved + y_size, own.scratch, own.window};
+    if constexpr (!is_linear<Op>) Rules::forward(own.saved, room, x.data()...);
     Rules::template backward<Writes{bit, bit}>(
-        dy.data(), kept.data(), room, std::array<T*, sizeof...(K)>{(K == I ? z.data() : nullptr)...}, x.data()...);
+        dy.data(), own.saved, room, std::array<T*, sizeof...(K)>{(K == I ? z.data() : nullptr)...}, x.data()...);
   }
 
   /// `both` is the operands, then their sinks.
   template <class Z, class... Both>
-  static constexpr void backward(Z dz, Z /*z*/, auto kept, auto* scratch, Both... both) {
+  static constexpr void backward(Z dz, Z /*z*/, auto own, Both... both) {
     using T = typename Z::value_type;
     using All = std::tuple<Both...>;
     constexpr std::size_t sinks = sizeof...(K) + 1;
@@ -103,8 +127,8 @@ struct Adjoint<Node<Op, Leaves...>, I, std::index_sequence<K...>> {
     if constexpr (is_linear<Op>) {
       // dz . z is the original operation's dy . y, with dz as operand I and the other terms left out. So the gradient
       // of dy is that y, and those of the partners come from the original backward rule.
-      T* const y = kept.data();
-      const Room<T> room{y + y_size, scratch};
+      T* const y = own.saved;
+      const Room<T> room{y + y_size, own.scratch, own.window};
       T* const zeros = room.saved + Rules::saved_size;
       kernels::fill<count_zeros()>(zeros, T{0});
       if constexpr (decltype(ddy)::wanted) {
@@ -120,7 +144,7 @@ struct Adjoint<Node<Op, Leaves...>, I, std::index_sequence<K...>> {
       using Trace = PlainTrace<std::enable_if_t<Data<Z>, Op>>;
       if constexpr (Valid<Trace>) {
         constexpr OperandSet inputs = (wanted << 1U) | OperandSet{decltype(ddy)::wanted};
-        detail::run_subprogram<Trace, inputs, T>(scratch, scratch + subprogram_size<Trace, inputs>, dz.data(),
+        detail::run_subprogram<Trace, inputs, T>(own, own.scratch + subprogram_size<Trace, inputs>, dz.data(),
                                                  {ddy.data(), std::get<sinks + 1 + K>(all).data()...}, dy.data(),
                                                  std::get<1 + K>(all).data()...);
       }

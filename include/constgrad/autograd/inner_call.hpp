@@ -1,10 +1,10 @@
-// The tensors of arguments as one list of values, in the order of a trace's inputs.
+// A function that is traced within another: the tensors of its arguments, in the order of its graph's inputs.
 #pragma once
 
 #include <cstddef>
 #include <type_traits>
 
-#include "constgrad/expr/trace.hpp"
+#include "constgrad/autograd/trace.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
@@ -94,9 +94,13 @@ struct InnerCall {
     for (const Source& source : sources) tape = tape != nullptr ? tape : source.tape;
     if (tape == nullptr) this_operation_needs_an_operand_that_depends_on_an_argument();
     // The inner trace has checked its own use of masks. Its dropout counts as the caller's.
-    if constexpr ((IsCausal<X> || ...)) tape->note_read(Watch::causal);
-    tape->size.keyed_dropouts += Trace::size.keyed_dropouts;
-    tape->size.keyless_dropouts += Trace::size.keyless_dropouts;
+    if constexpr ((IsCausal<X> || ...)) tape->note_read(MaskWatch::causal);
+    detail::audited(tape)->usage.keyed_dropouts += Trace::usage.keyed_dropouts;
+    detail::audited(tape)->usage.keyless_dropouts += Trace::usage.keyless_dropouts;
+    for (std::size_t i = 0; i != Trace::graph.size.updates; ++i) {
+      const std::size_t buffer = sources[Trace::graph.updates[i].input].slot;
+      tape->add_update({Update::Kind::nested, buffer, buffer});
+    }
   }
 };
 

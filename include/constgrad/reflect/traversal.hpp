@@ -7,7 +7,8 @@
 #include <type_traits>
 
 #include "constgrad/core/compiler.hpp"
-#include "constgrad/expr/members.hpp"
+#include "constgrad/reflect/members.hpp"
+#include "constgrad/reflect/survey.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
@@ -63,6 +64,7 @@ constexpr void walk(X& x, const Visit& visit, const Path& path = {}) {
 struct TensorInfo {
   std::size_t size;
   Role role;
+  bool frozen;  // Also true of a buffer inside something `Frozen`.
 };
 
 template <class... Parts>
@@ -72,7 +74,7 @@ constexpr std::size_t list_tensors(List<Parts...> parts, Role inherited, TensorI
 template <class X>
 constexpr std::size_t list_tensors([[maybe_unused]] Role inherited, [[maybe_unused]] TensorInfo* table) {
   if constexpr (ModelTensor<X>) {
-    if (table != nullptr) *table = {X::size(), role_of<X>(inherited)};
+    if (table != nullptr) *table = {X::size(), role_of<X>(inherited), inherited == Role::frozen || is_frozen<X>};
     return 1;
   } else {
     std::size_t count = 0;
