@@ -94,19 +94,6 @@ class FusedKernel<Tree, List<Leaves...>, std::index_sequence<K...>> {
     });
   }
 
-  /// The same on a block of the result, taken as a matrix whose rows are its last axis.
-  template <std::size_t Rows, std::size_t Columns, class T, class... Sources>
-  CONSTGRAD_INLINE static constexpr void forward_block(std::size_t first_row, std::size_t first_column, T* y,
-                                                       const Sources*... x) {
-    for (std::size_t row = first_row; row < first_row + Rows; ++row) {
-      const std::size_t start = (row * Shape::extent(-1)) + first_column;
-      kernels::for_each_pack<T, Columns>([&]<class Lanes>(Lanes lanes, std::size_t i) {
-        const typename Lanes::Pack leaves[]{load<Leaves>(lanes, x, start / length, (start % length) + i)...};
-        lanes.store(y + start + i, Rule<Tree>::value(leaves));
-      });
-    }
-  }
-
   template <Writes To, class T, class... Sources>
   CONSTGRAD_INLINE static constexpr void backward(const T* dy, const T* y, Room<T> room,
                                                   std::array<T*, sizeof...(K)> totals, const Sources*... x) {

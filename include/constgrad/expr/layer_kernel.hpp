@@ -46,6 +46,8 @@ struct Layered<Node<Op, Children...>> {
 template <class Outer, std::size_t At, class Product, class OuterLeaves, class ProductLeaves>
 class LayerKernel;
 
+/// The outer tree runs in place on the finished sums. Running it on each register tile as that is stored is no faster.
+///
 /// The operands are the outer tree's leaves, with the product's operands in place of leaf `At`.
 template <class Outer, std::size_t At, class Product, std::size_t... K, std::size_t... P>
 class LayerKernel<Outer, At, Product, std::index_sequence<K...>, std::index_sequence<P...>> {
@@ -79,26 +81,24 @@ class LayerKernel<Outer, At, Product, std::index_sequence<K...>, std::index_sequ
     }
   }
 
-  /// Applies the outer tree to sums that the product has just finished, while they are in the first-level cache.
-  template <class T, class All>
-  struct Finish {
-    T* y;
-    const T* sums;
-    All all;
+  /// One activation's slope shares most of its work with the value. So it is kept, and not the sums.
+  static constexpr bool saves_slope() {
+    if constexpr (Outer::node_count == 2) return saved_size > 0 && !Rule<Outer>::closes();
+    return false;
+  }
 
-    CONSTGRAD_INLINE constexpr void whole() const { Activation::forward(y, Room<T>{}, leaf<K>(sums, all)...); }
-
-    template <std::size_t Rows, std::size_t Columns>
-    CONSTGRAD_INLINE constexpr void block(std::size_t row, std::size_t column) const {
-      Activation::template forward_block<Rows, Columns>(row, column, y, leaf<K>(sums, all)...);
-    }
-  };
+  template <class T, class... Sources>
+  CONSTGRAD_INLINE static constexpr void compute(T* y, T* sums, Room<T> room, const Sources*... x) {
+    const boost::hana::basic_tuple<const Sources*...> all{x...};
+    Sums::forward(sums, room, boost::hana::at_c<At + P>(all)...);
+    Activation::forward(y, room, leaf<K, T>(sums, all)...);
+  }
 
  public:
   static constexpr KernelKind kind = KernelKind::layer;
   static constexpr OperandSet written_last = joined(0, all_operands);
 
-  /// The sums are kept only if a slope reads them, as GELU's does. Without backward, `room.saved` may be the result.
+  /// Backward needs something besides the result only if a slope reads the sums, as that of GELU does.
   static constexpr std::size_t saved_size =
       detail::contains(Activation::reads(Activation::differentiable).operands, At) ? size : 0;
   static constexpr std::size_t multiply_adds = Sums::multiply_adds;
@@ -121,12 +121,25 @@ class LayerKernel<Outer, At, Product, std::index_sequence<K...>, std::index_sequ
     return (Wanted == 0 ? 0 : detail::borrowed_scratch(size)) + (outer > product ? outer : product);
   }
 
+  /// For a call that no backward follows.
   template <class T, class... Sources>
   CONSTGRAD_INLINE static constexpr void forward(T* y, Room<T> room, const Sources*... x) {
-    using All = boost::hana::basic_tuple<const Sources*...>;
-    const All all{x...};
-    T* const sums = saved_size > 0 ? room.saved : y;
-    Sums::forward_then(Finish<T, All>{y, sums, all}, sums, room.scratch, boost::hana::at_c<At + P>(all)...);
+    compute(y, y, room, x...);
+  }
+
+  template <class T, class... Sources>
+  CONSTGRAD_INLINE static constexpr void forward_and_save(T* y, Room<T> room, const Sources*... x) {
+    if constexpr (saves_slope()) {
+      Sums::forward(y, room, x...);
+      kernels::for_each_pack<T, size>([&](auto lanes, std::size_t i) {
+        const auto sums = lanes.load(y + i);
+        const auto value = Rule<Outer>::value(&sums);
+        lanes.store(y + i, value);
+        lanes.store(room.saved + i, detail::slope_of<typename Outer::Root, 0>(value, sums));
+      });
+    } else {
+      compute(y, room.saved, room, x...);
+    }
   }
 
   template <Writes To, class T, class... Sources>
@@ -137,8 +150,14 @@ class LayerKernel<Outer, At, Product, std::index_sequence<K...>, std::index_sequ
     Scratch<T, size> own;
     T* const slopes = own.or_else(room.scratch);
     const Room<T> rest{nullptr, room.scratch + detail::borrowed_scratch(size)};
-    Activation::template backward<Writes{of_outer(To.wanted, goes_on), of_outer(To.first, goes_on), To.guarded}>(
-        dy, y, rest, {(K == At ? slopes : dx[operand<K>])...}, leaf<K, T>(room.saved, all)...);
+    if constexpr (saves_slope()) {
+      kernels::for_each_pack<T, size>([&](auto lanes, std::size_t i) {
+        lanes.store(slopes + i, detail::chain<To.guarded>(lanes.load(dy + i), lanes.load(room.saved + i)));
+      });
+    } else {
+      Activation::template backward<Writes{of_outer(To.wanted, goes_on), of_outer(To.first, goes_on), To.guarded}>(
+          dy, y, rest, {(K == At ? slopes : dx[operand<K>])...}, leaf<K, T>(room.saved, all)...);
+    }
     if constexpr (goes_on) {
       Sums::template backward<Writes{of_product(To.wanted), of_product(To.first)}>(
           slopes, slopes, rest, {dx[At + P]...}, boost::hana::at_c<At + P>(all)...);

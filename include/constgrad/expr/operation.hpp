@@ -137,7 +137,7 @@ struct Writes {
   }
 };
 
-/// A product is a tensor operation that can hand its result to an elementwise tree. The two together are a layer.
+/// A product is a tensor operation that can join the elementwise tree that reads it. The two together are a layer.
 enum class KernelKind : unsigned char { elementwise, tensor, product, layer };
 
 /// A kernel's memory besides its operands and result.

@@ -97,13 +97,6 @@ class TensorKernel<Node<Op, Leaves...>, std::index_sequence<K...>> {
     }
   }
 
-  /// For a product, which calls `finish` on its result.
-  template <class T, class Finish, class... Sources>
-  CONSTGRAD_INLINE static constexpr void forward_then(Finish finish, T* y, T* scratch, const Sources*... x) {
-    Scratch<T, count_scratch<0>()> own;
-    Op::forward_then(finish, y, own.or_else(scratch), view_of<Leaves>(x)...);
-  }
-
   template <Writes To, class T, class... Sources>
   CONSTGRAD_INLINE static constexpr void backward(const T* dy, const T* y, [[maybe_unused]] Room<T> room,
                                                   std::array<T*, sizeof...(K)> dx, const Sources*... x) {

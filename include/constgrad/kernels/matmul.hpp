@@ -107,25 +107,6 @@ CONSTGRAD_INLINE constexpr void deep_matmul([[maybe_unused]] T* scratch, T* c, c
   }
 }
 
-template <Product P, class T, class Finish>
-CONSTGRAD_OUTLINE void outlined_tiles(T* c, const T* a, const T* b, const T* start, Finish finish) {
-  kernels::tiled_product<P>(c, a, b, start, finish);
-}
-
-/// `deep_matmul`, and then `finish`. A result that is too large for the first-level cache is finished tile by tile.
-template <Product P, class T, class Finish>
-CONSTGRAD_INLINE constexpr void finished_matmul(Finish finish, T* scratch, T* c, const T* a, const T* b,
-                                                const T* bias) {
-  if constexpr (detail::goal == detail::Goal::speed && !std::is_same_v<Finish, Unfinished> &&
-                P.rows * P.columns * sizeof(T) > 16384 && P.columns >= 2 * simd::native_width<T> &&
-                product_scratch(P.rows, P.columns, P.depth) == 0 && !prefers_dots<T>(normalized(P))) {
-    if (!std::is_constant_evaluated())
-      return kernels::outlined_tiles<normalized(P)>(c, a, b, P.start == Start::bias ? bias : c, finish);
-  }
-  deep_matmul<P>(scratch, c, a, b, bias);
-  finish.whole();
-}
-
 /// The start that gives a product this way of writing.
 constexpr Start start_for(Write mode) { return mode == Write::add ? Start::result : Start::zero; }
 

@@ -27,11 +27,10 @@ struct DenseProduct {
                     contains(wanted, 1) ? kernels::product_scratch(Depth, Columns, Rows) : 0);
   }
 
-  template <kernels::Start Start, class Finish, class T>
-  CONSTGRAD_INLINE static constexpr void forward(Finish finish, T* scratch, T* c, const T* x, const T* w,
+  template <kernels::Start Start, class T>
+  CONSTGRAD_INLINE static constexpr void forward(T* scratch, T* c, const T* x, const T* w,
                                                  const std::type_identity_t<T>* bias = nullptr) {
-    kernels::finished_matmul<kernels::Product{Rows, Columns, Depth, {Depth, 1}, b, Columns, Start}>(finish, scratch, c,
-                                                                                                    x, w, bias);
+    kernels::deep_matmul<kernels::Product{Rows, Columns, Depth, {Depth, 1}, b, Columns, Start}>(scratch, c, x, w, bias);
   }
 
   /// dA = dC B^T
@@ -113,14 +112,10 @@ struct Affine {
     return Product<X, W>::scratch_size(Wanted);
   }
 
-  static constexpr void forward(auto y, auto* scratch, auto... x) {
-    Affine::forward_then(kernels::Unfinished{}, y.data(), scratch, x...);
-  }
-
-  template <class T, class X, class W>
-  static constexpr void forward_then(auto finish, T* y, T* scratch, X x, W weight, auto... bias) {
+  template <class X, class W>
+  static constexpr void forward(auto y, auto* scratch, X x, W weight, auto... bias) {
     constexpr auto start = sizeof...(bias) == 0 ? kernels::Start::zero : kernels::Start::bias;
-    Product<ShapeOf<X>, ShapeOf<W>>::template forward<start>(finish, scratch, y, x.data(), weight.data() + offset<W>,
+    Product<ShapeOf<X>, ShapeOf<W>>::template forward<start>(scratch, y.data(), x.data(), weight.data() + offset<W>,
                                                              (bias.data() + First)...);
   }
 
@@ -203,9 +198,9 @@ struct MatMul {
     using A = ShapeOf<Left>;
     using B = ShapeOf<Right>;
     kernels::repeat<Batches<A, B>::size>([&](std::size_t n) {
-      Product<A, B>::template forward<kernels::Start::zero>(
-          kernels::Unfinished{}, scratch, &y[n * A::extent(-2) * B::extent(-1)], &a[start_of<A, Batches<A, B>>(n)],
-          &b[start_of<B, Batches<A, B>>(n)]);
+      Product<A, B>::template forward<kernels::Start::zero>(scratch, &y[n * A::extent(-2) * B::extent(-1)],
+                                                            &a[start_of<A, Batches<A, B>>(n)],
+                                                            &b[start_of<B, Batches<A, B>>(n)]);
     });
   }
 
@@ -277,15 +272,9 @@ struct Dot {
     return Affine<true>::scratch<Wanted>(a, Shape<1, B::size>{});
   }
 
-  static constexpr void forward(auto y, auto* scratch, auto a, auto b) {
-    Dot::forward_then(kernels::Unfinished{}, y.data(), scratch, a, b);
-  }
-
-  /// The result is no matrix with a row for each vector, so it is finished as a whole.
-  template <class T, class B>
-  static constexpr void forward_then(auto finish, T* y, T* scratch, auto a, B b) {
-    Affine<true>::forward_then(kernels::Unfinished{}, y, scratch, a, constgrad::view<1, B::size()>(b.data()));
-    finish.whole();
+  template <class B>
+  static constexpr void forward(auto y, auto* scratch, auto a, B b) {
+    Affine<true>::forward(y, scratch, a, constgrad::view<1, B::size()>(b.data()));
   }
 
   template <class B>

@@ -16,11 +16,20 @@
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
+template <class Tree, bool IsSavingLayer, class... Pointers>
+CONSTGRAD_INLINE constexpr void forward_kernel(Pointers... pointers) {
+  if constexpr (IsSavingLayer) {
+    Kernel<Tree>::forward_and_save(pointers...);
+  } else {
+    Kernel<Tree>::forward(pointers...);
+  }
+}
+
 // Outlined kernels depend on the tree alone, so equal layers share their code.
 
-template <class Tree, class... Pointers>
+template <class Tree, bool IsSavingLayer, class... Pointers>
 CONSTGRAD_OUTLINE constexpr void outlined_forward(Pointers... pointers) {
-  Kernel<Tree>::forward(pointers...);
+  detail::forward_kernel<Tree, IsSavingLayer>(pointers...);
 }
 
 template <class Tree, Writes To, class... Pointers>
@@ -133,12 +142,6 @@ class Program {
     return elements <= 1024 || (kernel.multiply_adds > 0 && kernel.result().size <= 256);
   }
 
-  /// A layer without backward keeps its sums where its result goes.
-  static constexpr std::size_t saved_buffer(std::size_t step) {
-    const bool has_own = plan.places[Numbering::saved + step].space != Place::Space::nowhere;
-    return has_own ? Numbering::saved + step : graph.steps[step].result;
-  }
-
   template <std::size_t Index, class Frame, std::size_t... K>
   CONSTGRAD_INLINE static constexpr void call(const Frame& frame, std::index_sequence<K...> /*operands*/) {
     constexpr KernelCall at = sweeps.calls[Index];
@@ -147,8 +150,8 @@ class Program {
     constexpr bool inlined = is_inlined(*step.kernel, Tree::cut);
     constexpr std::size_t operands[]{graph.operands[step.first_operand + K]...};
     constexpr Place scratch{at.stage % 2 == 0 ? Place::Space::workspace : Place::Space::tile, plan.scratch[Index]};
-    Room<T> room{frame.template writable<plan.places[saved_buffer(at.step)]>(), frame.template writable<scratch>(),
-                 frame.tiles.window};
+    constexpr Place saved = plan.places[Numbering::saved + at.step];
+    Room<T> room{frame.template writable<saved>(), frame.template writable<scratch>(), frame.tiles.window};
     T* y = frame.template writable<plan.places[step.result]>();
 
     if constexpr (at.backward) {
@@ -162,13 +165,15 @@ class Program {
       }
     } else {
       constexpr std::size_t size = Tree::Shape::size;
+      constexpr bool is_saving_layer = step.kernel->kind == KernelKind::layer && saved.space != Place::Space::nowhere;
       if constexpr (step.rows > AxisFate::kept)
         y = std::exchange(room.scratch, room.scratch + kernels::Constant<part_size(at)>::value);
       if constexpr (step.rows == AxisFate::maximum) room.saved = y + size;
       if constexpr (inlined) {
-        Kernel<Tree>::forward(y, room, frame.template readable<plan.places[operands[K]]>()...);
+        detail::forward_kernel<Tree, is_saving_layer>(y, room, frame.template readable<plan.places[operands[K]]>()...);
       } else {
-        detail::outlined_forward<Tree>(y, room, frame.template readable<plan.places[operands[K]]>()...);
+        detail::outlined_forward<Tree, is_saving_layer>(y, room,
+                                                        frame.template readable<plan.places[operands[K]]>()...);
       }
       if constexpr (step.rows == AxisFate::summed) {
         kernels::copy<T, kernels::Block{1, size}, Write::add>(

@@ -3,7 +3,6 @@
 
 #include <cstddef>
 
-#include "constgrad/core/compiler.hpp"
 #include "constgrad/core/target.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE::kernels {
@@ -22,14 +21,6 @@ enum class Start : unsigned char {
   zero,
   result,  // What C held before.
   bias     // One row, repeated.
-};
-
-/// What is done with C when its sums are complete: with the `whole()` of it, or with each `block` as it is stored.
-struct Unfinished {
-  CONSTGRAD_INLINE constexpr void whole() const {}
-
-  template <std::size_t Rows, std::size_t Columns>
-  CONSTGRAD_INLINE constexpr void block(std::size_t /*row*/, std::size_t /*column*/) const {}
 };
 
 /// C[rows, columns] = start + A[rows, depth] B[depth, columns]. The columns of C are adjacent.
