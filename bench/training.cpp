@@ -98,6 +98,40 @@ struct Predict : Images<Rows> {
   }
 };
 
+/// Steps that cover 16,384 rows.
+template <std::size_t Batch>
+struct LargeBatch {
+  using Net = cg::MLP<24, 96, 96, 96, 5>::with<cg::Tanh>;
+  static constexpr std::size_t rows = 16384;
+  static constexpr std::size_t checked_iterations = 0;
+  static constexpr double multiply_adds = rows * ((3.0 * cg::multiply_adds<Net, cg::Shape<24>>)-(24 * 96));
+
+  std::vector<float> x = std::vector<float>(rows * 24);
+  std::vector<int> labels = std::vector<int>(rows);
+  Net net;
+  cg::Adam<Net> optimizer;
+
+  LargeBatch() {
+    cg::Random random;
+    for (float& number : x) number = random.uniform<float>();
+    for (int& label : labels) label = static_cast<int>(random.below(5));
+    cg::initialize(net, 1);
+  }
+
+  double iterate(std::size_t /*i*/) {
+    float last = 0;
+    for (std::size_t first = 0; first < rows; first += Batch)
+      last = cg::train_step(loss, net, optimizer, cg::view<Batch, 24>(&x[first * 24]), cg::view<Batch>(&labels[first]));
+    return static_cast<double>(last);
+  }
+};
+
+bool enter_large_batch() {
+  const std::string workload = "train 24-96-96-96-5, one batch of 16384";
+  return bench::enter<LargeBatch<16384>>(workload, bench::ours) &&
+         bench::enter<LargeBatch<128>>(workload, "constgrad, batches of 128");
+}
+
 template <std::size_t Rows>
 bool enter_fit() {
   const std::string workload = "fit 784-16-16-10, an epoch of " + std::to_string(Rows) + " rows";
@@ -113,6 +147,7 @@ bool enter_predict() {
          bench::enter<Predict<Rows, Predicting::row_by_row>>(workload, "constgrad, row by row");
 }
 
-const bool entered = enter_fit<1600>() && enter_fit<60000>() && enter_predict<1000>() && enter_predict<10000>();
+const bool entered =
+    enter_fit<1600>() && enter_fit<60000>() && enter_predict<1000>() && enter_predict<10000>() && enter_large_batch();
 
 }  // namespace

@@ -26,7 +26,7 @@ def seconds(run: Runner, count: int) -> float:
 
 
 def in_turns(run: Runner, our_turn: Callable[[], float]) -> dict[str, float]:
-    """Medians of seven runs, each followed by one of ours. A run is long enough to hide its start."""
+    """Medians of seven runs, each followed by one of ours. A run is long beside its start."""
     count = 4
     while seconds(run, count) < 0.1:
         count *= 2

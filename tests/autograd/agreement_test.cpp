@@ -52,6 +52,12 @@ TEST_CASE("dead code does not change a mask, and each step of a scan has its own
   };
   CHECK(cg::evaluate(with_dead_code, ones, given_key) == cg::dropout(ones, 0.5, given_key));
 
+  constexpr auto with_metric = [](auto x, auto key) {
+    const auto metric = cg::dropout(x, 0.1, key);
+    return std::tuple{cg::dropout(x, 0.5, key), metric};
+  };
+  CHECK(std::get<0>(cg::evaluate(with_metric, ones, given_key)) == cg::dropout(ones, 0.5, given_key));
+
   constexpr auto body = [](auto /*state*/, auto x, auto key) { return cg::dropout(x, 0.5, key); };
   const auto masks = cg::scan<3>(body, ones, ones, given_key);
   CHECK(cg::item<0, 0>(masks) != cg::item<0, 1>(masks));

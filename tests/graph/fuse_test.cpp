@@ -57,3 +57,19 @@ TEST_CASE("a fused layer has the value and gradients of its parts") {
   STATIC_REQUIRE(std::get<1>(cg::value_and_grad([](auto x) { return cg::relu(cg::dot(x, x) - 1); },
                                                 cg::Tensor<double, 2>{1, 2})) == cg::Tensor<double, 2>{2, 4});
 }
+
+TEST_CASE("what a fused tree leaves out adds no NaN to the product's gradients") {
+  const cg::Tensor<double, 2> x{1, 2};
+  const cg::Tensor<double, 2> y{not_a_number, 1};
+  const cg::Tensor<double, 2, 2> w{{1, 0}, {0, 1}};
+  constexpr auto weighed = [](auto matrix, auto input, auto target) {
+    return cg::weighted_mean(cg::square(cg::linear(input, matrix) - target), cg::Tensor<double, 2>{0, 1});
+  };
+  constexpr auto chosen = [](auto matrix, auto input, auto target) {
+    return cg::sum(cg::where(cg::Tensor<double, 2>{0, 1}, cg::square(cg::linear(input, matrix) - target), 0));
+  };
+  const cg::Tensor<double, 2, 2> expected{{0, 0}, {2, 4}};
+  CHECK(std::get<1>(cg::value_and_grad(weighed, w, x, y)) == expected);
+  CHECK(std::get<1>(cg::value_and_grad(chosen, w, x, y)) == expected);
+  CHECK(cg::grad(weighed, w, x, y) == expected);
+}

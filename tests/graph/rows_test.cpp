@@ -135,6 +135,9 @@ TEST_CASE("a loss that mixes its rows, or depends on their number in an unknown 
   STATIC_REQUIRE(!splits([](const auto& net, auto x) { return weighted_sum(net(x)); }));
   STATIC_REQUIRE(!splits([](const auto& net, auto x) { return cg::sum(cg::apply<Difference>(net(x))); }));
   STATIC_REQUIRE(!splits([](const auto& net, auto x) { return cg::sum(net(x)) / (x.size() * x.size()); }));
+  STATIC_REQUIRE(
+      !splits([](const auto& net, auto x) { return cg::sum(net(x)) / std::min<std::size_t>(x.size(), 24); }));
+  STATIC_REQUIRE(!splits([](const auto& net, auto x) { return cg::sum(net(x)) / std::max<std::size_t>(x.size(), 9); }));
 }
 
 TEST_CASE("fit takes the exact step on a short batch, and refuses one that it cannot before any step") {
@@ -142,7 +145,7 @@ TEST_CASE("fit takes the exact step on a short batch, and refuses one that it ca
   const cg::FitOptions options{.epochs = 1, .shuffle = false, .progress = nullptr};
   constexpr auto loss = [](const auto& net, auto x, auto y, auto key) {
     const auto out = cg::dropout(net(x), 0.2, key);
-    return cg::sqrt(cg::sum(cg::square(out - y)) / (y.size() - 1)) + cg::max(out);
+    return cg::sqrt(cg::sum(cg::square(out - y)) / (y.size() == 2 ? 5 : y.size() - 1)) + cg::max(out);
   };
   Net fitted = initialized<Net>();
   Net expected = fitted;
@@ -152,6 +155,14 @@ TEST_CASE("fit takes the exact step on a short batch, and refuses one that it ca
   cg::Random random;
   cg::train_step(loss, expected, second, cg::slice<0, 0, 4>(xs), cg::slice<0, 0, 4>(ys), cg::dropout_key(random));
   cg::train_step(loss, expected, second, cg::slice<0, 4, 7>(xs), cg::slice<0, 4, 7>(ys), cg::dropout_key(random));
+  CHECK(gap(numbers_of(fitted), numbers_of(expected)) < 1e-13);
+
+  // The loss has a special case for one row.
+  const cg::Dataset one_row{cg::rows<3>(std::span(xs).first(3)), cg::rows<2>(std::span(ys).first(2))};
+  cg::SGD<Net> third{{.learning_rate = 0.5}};
+  cg::fit<4>(loss, fitted, third, one_row, options);
+  random = {};
+  cg::train_step(loss, expected, second, cg::view<1, 3>(xs.data()), cg::view<1, 2>(ys.data()), cg::dropout_key(random));
   CHECK(gap(numbers_of(fitted), numbers_of(expected)) < 1e-13);
 
   constexpr auto mixing = [](const auto& net, auto x, auto y) { return cg::sum(cg::softmax<0>(net(x)) * y); };

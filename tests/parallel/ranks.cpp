@@ -93,7 +93,27 @@ TEST_CASE("ranks that pass different numbers are refused") {
                    cg::train_step(ranks, scaled, run.net, run.optimizer, batch.x, batch.y,
                                   static_cast<double>(ranks.rank()));
                  }),
-                 {"different numbers"});
+                 {"the ranks differ"});
+}
+
+TEST_CASE("ranks whose rows differ in length take the mean of all elements, unless their totals differ in shape") {
+  cg::Ranks ranks;
+  cg::Linear<1, 1, double> net;
+  cg::SGD optimizer{net, {.learning_rate = 1}};
+  const auto step = [&](auto loss) {
+    return ranks.rank() == 0
+               ? cg::train_step(ranks, loss, net, optimizer, cg::Tensor<double, 1, 1, 1>{}, cg::reshape<1, 1, 1>(1.0))
+               : cg::train_step(ranks, loss, net, optimizer, cg::Tensor<double, 1, 3, 1>{},
+                                cg::Tensor<double, 1, 3, 1>{} + 3);
+  };
+  CHECK(step(squared_error) == 7);
+  CHECK(net.bias(0) == 5);
+  check_mentions(
+      error_of([&] {
+        step([](const auto& model, auto x, auto y) { return cg::sum(cg::mean<0>(cg::square(model(x) - y))); });
+      }),
+      {"the ranks differ"});
+  CHECK(net.bias(0) == 5);
 }
 
 TEST_CASE("all ranks skip a step, or fail, when one has bad data") {

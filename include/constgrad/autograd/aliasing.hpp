@@ -22,7 +22,7 @@ class LateInputs {
 
   static constexpr Found find() {
     const auto& graph = Fused<Trace>::graph;
-    bool late[Trace::graph.size.slots]{};
+    bool late[Trace::graph.size.slot_count]{};
     bool writing = OnOneCore<Trace>::is_tiled;
     for (std::size_t n = 0; n != graph.size.steps; ++n) {
       const Step& step = graph.steps[n];
@@ -32,7 +32,7 @@ class LateInputs {
     }
     Found result{};
     for (std::size_t i = 0; i != Trace::graph.size.inputs; ++i) {
-      const Slot& slot = Trace::graph.slots[i];
+      const Slot& slot = Trace::graph.slot_table[i];
       if (!late[i] || slot.kind != Slot::Kind::input) continue;
       result.inputs[result.count++] = i;
       result.has_data = result.has_data || !Trace::is_model[slot.source];
@@ -42,7 +42,7 @@ class LateInputs {
 
   static constexpr Found found = find();
 
-  template <std::size_t Input, std::size_t Size = Trace::graph.slots[Input].size, class T>
+  template <std::size_t Input, std::size_t Size = Trace::graph.slot_table[Input].size, class T>
   CONSTGRAD_INLINE static constexpr bool overlaps(const auto& inputs, const T* result, std::size_t size) {
     return detail::overlap(inputs[Input], Size, result, size);
   }

@@ -25,7 +25,7 @@ constexpr auto leaves_in() {
   if constexpr (ColumnMajor<X>) {
     return leaves_in<std::remove_cvref_t<decltype(std::declval<X>().transposed())>>();
   } else if constexpr (Traced<X>) {
-    return List<typename X::Shape::template of<Leaf, Plain<typename X::value_type>>>{};
+    return List<typename X::Shape::template of<Leaf, WithoutProbe<typename X::value_type>>>{};
   } else {
     return repeated_leaves<X, repeats<X>>();
   }
@@ -67,7 +67,7 @@ struct InnerPlaceholder {
 };
 template <class T, std::size_t... Sizes>
 struct InnerPlaceholder<Value<T, Sizes...>> {
-  using type = Value<Plain<T>, Sizes...>;
+  using type = Value<WithoutProbe<T>, Sizes...>;
 };
 template <class Tag, class X>
 struct InnerPlaceholder<Tagged<Tag, X>> {
@@ -77,7 +77,7 @@ struct InnerPlaceholder<Tagged<Tag, X>> {
 /// A function and its arguments, seen from the trace that it is called in.
 template <class F, class... X>
 struct InnerCall {
-  using T = Plain<
+  using T = WithoutProbe<
       CommonElement<typename PlaceholderFor<std::conditional_t<std::is_arithmetic_v<X>, int, X>>::Element..., double>>;
   template <class Argument>
   using Placeholder = typename InnerPlaceholder<

@@ -73,7 +73,7 @@ constexpr auto checked_inner() {
     return Invalid{};
   } else if constexpr (Trace::returns_tuple) {
     return reject<mistake::Result<typename Trace::Shapes>>();
-  } else if constexpr (std::is_integral_v<Plain<typename PlaceholderFor<X>::Element>>) {
+  } else if constexpr (std::is_integral_v<WithoutProbe<typename PlaceholderFor<X>::Element>>) {
     return reject<mistake::IntegerArithmetic<given_type<X>>>();
   } else {
     return Trace{};

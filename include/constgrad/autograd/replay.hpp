@@ -7,7 +7,6 @@
 
 #include <array>
 #include <cstddef>
-#include <string_view>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -18,7 +17,6 @@
 #include "constgrad/ops/piecewise.hpp"
 #include "constgrad/ops/reduction.hpp"
 #include "constgrad/ops/scan.hpp"
-#include "constgrad/run/program.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
@@ -166,7 +164,7 @@ constexpr auto steps_after_closing(std::index_sequence<N...> /*backward calls*/)
   constexpr bool closing[]{
       detail::closes<TreeOf<Trace::graph.steps[sweeps.calls[sweeps.forward_count + N].step].kernel>>()..., false};
   std::array<bool, Trace::graph.size.steps> after{};
-  bool may_be_zero[Trace::graph.size.slots]{};
+  bool may_be_zero[Trace::graph.size.slot_count]{};
   for (std::size_t n = sizeof...(N); n-- > 0;) {
     const std::size_t i = sweeps.calls[sweeps.forward_count + n].step;
     const Step& step = Trace::graph.steps[i];
@@ -187,14 +185,14 @@ inline constexpr auto guarded_tangents = detail::steps_after_closing<Trace, Aske
 template <class Trace>
 class Replay {
   static constexpr const auto& recording = Trace::graph;
-  static constexpr std::size_t slots = recording.size.slots;
+  static constexpr std::size_t slot_count = recording.size.slot_count;
   static constexpr std::size_t result_slot = recording.results[0];
 
  public:
   /// Records the function onto `tape`, with these inputs.
   constexpr Replay(Tape* tape, const Source* inputs) : tape_(tape) {
-    for (std::size_t i = 0; i < slots; ++i) {
-      const Slot& slot = recording.slots[i];
+    for (std::size_t i = 0; i < slot_count; ++i) {
+      const Slot& slot = recording.slot_table[i];
       if (i < recording.size.inputs) values_[i] = inputs[i];
       if (slot.kind != Slot::Kind::constant) continue;
       const double* const numbers = recording.constants + slot.source;
@@ -209,7 +207,7 @@ class Replay {
   template <std::size_t Input, std::size_t Directions = 1>
   [[nodiscard]] constexpr Source pull_back(Source seed) const {
     using Asked = AddToInputs<constgrad::operands(Input)>;
-    Source gradients[slots]{};
+    Source gradients[slot_count]{};
     gradients[result_slot] = seed;
     sweep<Asked, true, Directions>(gradients, BackwardCalls<Trace, Asked>{});
     return gradients[Input];
@@ -222,7 +220,7 @@ class Replay {
   }
   template <class Asked, std::size_t Directions = 1>
   [[nodiscard]] constexpr Source push_forward(const Source* directions, std::size_t count) const {
-    Source tangents[slots]{};
+    Source tangents[slot_count]{};
     for (std::size_t i = 0; i < count; ++i) tangents[i] = directions[i];
     sweep<Asked, false, Directions>(tangents, BackwardCalls<Trace, Asked>{});
     return tangents[result_slot];
@@ -293,7 +291,7 @@ class Replay {
   }
 
   Tape* tape_;
-  Source values_[slots]{};
+  Source values_[slot_count]{};
 };
 
 template <class Op, std::size_t Operand>

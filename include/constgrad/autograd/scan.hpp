@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "constgrad/autograd/evaluate.hpp"
 #include "constgrad/autograd/inner_call.hpp"
 #include "constgrad/autograd/replay.hpp"
 #include "constgrad/ops/dropout.hpp"

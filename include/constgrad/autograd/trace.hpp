@@ -65,7 +65,7 @@ constexpr void bind_placeholder(Tape& tape, Source*& next, std::size_t argument,
   } else if constexpr (requires { typename X::Untagged; }) {
     detail::bind_placeholder<typename X::Untagged>(tape, next, argument, x);
   } else {
-    constexpr bool real = Real<Plain<typename X::value_type>>;
+    constexpr bool real = Real<WithoutProbe<typename X::value_type>>;
     x = X(Source{&tape, tape.add_slot({real ? Slot::Kind::input : Slot::Kind::integer_input, real, X::size(), argument,
                                        row_count<X>})});
   }
@@ -114,7 +114,7 @@ constexpr void trace(AuditedTape& tape) {
     [[maybe_unused]] Source* next = sources;
     [[maybe_unused]] std::size_t argument = 0;
     (detail::bind_placeholder(tape, next, argument++, x), ...);
-    std::size_t fresh = tape.size.inputs = tape.size.slots;
+    std::size_t fresh = tape.size.inputs = tape.size.slot_count;
     detail::add_result<T>(tape, fresh, F{}(std::as_const(x)...));
   });
   if ((is_key<X> || ...) && !tape.key_is_optional && tape.usage.keyed_dropouts == 0 && tape.usage.keyless_dropouts > 0)

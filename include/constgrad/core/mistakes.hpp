@@ -562,6 +562,15 @@ struct MixesRows : Mistake {
 };
 
 template <class... Facts>
+struct JoinedRows : Mistake {
+  static constexpr auto report() {
+    static_assert(fits<Facts...>,
+                  "constgrad: the model may make one row's output depend on other rows, so predict cannot choose their "
+                  "batches. Call it on a whole batch; or, for each row alone, use predict<1>.");
+  }
+};
+
+template <class... Facts>
 struct RowCount : Mistake {
   static constexpr auto report() {
     static_assert(fits<Facts...>,

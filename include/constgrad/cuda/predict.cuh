@@ -12,9 +12,9 @@ namespace detail {
 
 template <class M, class R, class T>
 __global__ void __launch_bounds__(block_threads) predict_kernel(const M* model, R inputs, T* outputs) {
-  const M& near = *detail::staged(model);
+  const M& in_block = *detail::staged(model);
   for (std::size_t row = thread_in_grid(); row < inputs.count; row += threads_in_grid())
-    detail::predict_row(row, near, inputs, outputs);
+    detail::predict_row(row, in_block, inputs, outputs);
 }
 
 }  // namespace detail

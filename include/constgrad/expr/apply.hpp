@@ -136,7 +136,7 @@ template <Operation Op, Operand... X>
 constexpr auto apply(const X&... x) {
   using T = detail::SharedElement<X...>;
   using Result = decltype(detail::result_shape<Op, ShapeOf<X>...>());
-  using Refused = typename detail::Refusal<Op, detail::Plain<detail::ElementOf<X>>...>::type;
+  using Refused = typename detail::Refusal<Op, detail::WithoutProbe<detail::ElementOf<X>>...>::type;
   if constexpr ((simd::AnyPack<X> || ...)) {
     using Pack = detail::CommonElement<detail::PackOf<X>...>;
     return Pack(Op::value(Pack(x)...));
@@ -150,7 +150,7 @@ constexpr auto apply(const X&... x) {
     return reject<Result, X...>();
   } else if constexpr (detail::mixes_precision<detail::ElementOf<X>...>) {
     return reject<mistake::MixedPrecision<given_type<detail::ElementOf<X>>...>, X...>();
-  } else if constexpr (!Real<detail::Plain<T>> && !detail::traits_of<Op>.accepts_integers) {
+  } else if constexpr (!Real<detail::WithoutProbe<T>> && !detail::traits_of<Op>.accepts_integers) {
     return reject<mistake::IntegerArithmetic<given_type<T>>, X...>();
   } else if constexpr ((Traced<X> || ...)) {
     detail::Tape* const tape = detail::first_tape(x...);

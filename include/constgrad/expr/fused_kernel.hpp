@@ -69,7 +69,7 @@ class FusedKernel<Tree, List<Leaves...>, std::index_sequence<K...>> {
 
  public:
   static constexpr KernelKind kind = KernelKind::elementwise;
-  static constexpr OperandSet written_last = 0;
+  static constexpr OperandSet product_operands = 0;
   static constexpr std::size_t saved_size = 0;
   static constexpr std::size_t multiply_adds = 0;
   static constexpr OperandSet differentiable = Rule<Tree>::differentiable;

@@ -49,10 +49,10 @@ struct ValueType {
 };
 
 template <class Result, class... Leaves>
-inline constexpr ValueType value_types[]{
-    {Leaves::Shape::sizes.data(), Leaves::Shape::rank, Leaves::Shape::size,
-     Real<Plain<typename Leaves::value_type>>}...,
-    {Result::Shape::sizes.data(), Result::Shape::rank, Result::Shape::size, Real<Plain<typename Result::value_type>>}};
+inline constexpr ValueType value_types[]{{Leaves::Shape::sizes.data(), Leaves::Shape::rank, Leaves::Shape::size,
+                                          Real<WithoutProbe<typename Leaves::value_type>>}...,
+                                         {Result::Shape::sizes.data(), Result::Shape::rank, Result::Shape::size,
+                                          Real<WithoutProbe<typename Result::value_type>>}};
 
 template <class Result, class... Leaves>
 constexpr const ValueType* types_in(List<Leaves...> /*leaves*/) {
@@ -67,7 +67,7 @@ struct KernelInfo {
   std::size_t saved_size;
   std::size_t multiply_adds;
   OperandSet differentiable;
-  OperandSet written_last;  // Backward writes these gradients after the others, and otherwise goes in order.
+  OperandSet product_operands;  // Of a layer. Backward writes their gradients after the others.
   Reads (*reads)(OperandSet wanted);
   bool scratches;
   bool chooses;       // It leaves out some elements of its operands.
@@ -77,11 +77,17 @@ struct KernelInfo {
 };
 
 template <class Tree, class K = Kernel<Tree>>
-inline constexpr KernelInfo kernel_info{
-    K::kind,         Tree::leaf_count, detail::types_in<LeafOf<Tree>>(typename Tree::Leaves{}),
-    K::saved_size,   K::multiply_adds, Real<Plain<typename Tree::value_type>> ? K::differentiable : 0,
-    K::written_last, &K::reads,        K::scratches,
-    K::chooses,      K::passes_zeros};
+inline constexpr KernelInfo kernel_info{K::kind,
+                                        Tree::leaf_count,
+                                        detail::types_in<LeafOf<Tree>>(typename Tree::Leaves{}),
+                                        K::saved_size,
+                                        K::multiply_adds,
+                                        Real<WithoutProbe<typename Tree::value_type>> ? K::differentiable : 0,
+                                        K::product_operands,
+                                        &K::reads,
+                                        K::scratches,
+                                        K::chooses,
+                                        K::passes_zeros};
 
 // A tape holds values, not types. So a tree goes in as the address of its info, and comes back as the return type of
 // a friend function that `Enrolled` defines. Each address has one tree, so the order of instantiation never matters.

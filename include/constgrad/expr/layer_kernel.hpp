@@ -96,7 +96,7 @@ class LayerKernel<Outer, At, Product, std::index_sequence<K...>, std::index_sequ
 
  public:
   static constexpr KernelKind kind = KernelKind::layer;
-  static constexpr OperandSet written_last = joined(0, all_operands);
+  static constexpr OperandSet product_operands = joined(0, all_operands);
 
   /// Backward needs something besides the result only if a slope reads the sums, as that of GELU does.
   static constexpr std::size_t saved_size =
@@ -105,8 +105,8 @@ class LayerKernel<Outer, At, Product, std::index_sequence<K...>, std::index_sequ
   static constexpr OperandSet differentiable =
       joined(Activation::differentiable, detail::contains(Activation::differentiable, At) ? Sums::differentiable : 0);
   static constexpr bool scratches = true;
-  static constexpr bool chooses = false;
-  static constexpr bool passes_zeros = false;
+  static constexpr bool chooses = Activation::chooses;
+  static constexpr bool passes_zeros = true;  // As far as the sums.
 
   static constexpr Reads reads(OperandSet wanted) {
     const Reads outer = Activation::reads(of_outer(wanted, of_product(wanted) != 0));

@@ -55,10 +55,10 @@ using ElementOf = typename Describe<X>::Element;
 
 /// The type of a number, or of a tensor's elements.
 template <class X>
-using NumberIn = std::conditional_t<std::is_arithmetic_v<X>, X, Plain<ElementOf<X>>>;
+using NumberIn = std::conditional_t<std::is_arithmetic_v<X>, X, WithoutProbe<ElementOf<X>>>;
 
 template <class X>
-inline constexpr bool is_probe = !std::is_same_v<Plain<ElementOf<X>>, ElementOf<X>>;
+inline constexpr bool is_probe = !std::is_same_v<WithoutProbe<ElementOf<X>>, ElementOf<X>>;
 
 /// A matrix parameter that is stored column by column.
 template <class X>

@@ -26,7 +26,7 @@ CONSTGRAD_INLINE constexpr void for_each_block_of(std::size_t first, auto body) 
 
 /// A position is stored in the function's number type, which holds every whole number up to this.
 template <class T>
-inline constexpr std::size_t exact_positions = std::is_same_v<Plain<T>, double> ? ~std::size_t{0} : 1U << 24U;
+inline constexpr std::size_t exact_positions = std::is_same_v<WithoutProbe<T>, double> ? ~std::size_t{0} : 1U << 24U;
 
 template <class T, std::size_t Size, std::size_t Count, Placement Where>
 constexpr Source overwritten(const Source& whole, const Source& part, std::size_t first) {

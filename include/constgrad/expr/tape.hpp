@@ -55,7 +55,7 @@ struct Update {
 
 struct TapeSize {
   std::size_t inputs = 0;
-  std::size_t slots = 0;
+  std::size_t slot_count = 0;
   std::size_t steps = 0;
   std::size_t operands = 0;
   std::size_t constants = 0;
@@ -95,7 +95,7 @@ struct Graph {
   static constexpr TapeSize capacity = Capacity;
 
   TapeSize size;
-  Slot slots[Capacity.slots + 1];  // The inputs come first. No pass changes the number of a slot.
+  Slot slot_table[Capacity.slot_count + 1];  // The inputs come first. No pass changes the number of a slot.
   Step steps[Capacity.steps + 1];
   std::size_t operands[Capacity.operands + 1];
   double constants[Capacity.constants + 1];
@@ -123,7 +123,7 @@ struct Graph {
 struct Tape {
   TapeSize size;
   bool records = false;
-  Slot* slots = nullptr;
+  Slot* slot_table = nullptr;
   Step* steps = nullptr;
   std::size_t* operands = nullptr;
   double* constants = nullptr;
@@ -136,7 +136,7 @@ struct Tape {
   template <TapeSize Capacity>
   constexpr void record_into(Graph<Capacity>& graph) {
     records = true;
-    slots = graph.slots;
+    slot_table = graph.slot_table;
     steps = graph.steps;
     operands = graph.operands;
     constants = graph.constants;
@@ -155,8 +155,8 @@ struct Tape {
   }
 
   constexpr std::size_t add_slot(const Slot& slot) {
-    if (records) slots[size.slots] = slot;
-    return size.slots++;
+    if (records) slot_table[size.slot_count] = slot;
+    return size.slot_count++;
   }
 
   template <class T>
@@ -171,7 +171,7 @@ struct Tape {
 
   constexpr std::size_t add_step(const KernelInfo* kernel, const std::size_t* operand_slots) {
     if (records) {
-      steps[size.steps] = {kernel, size.operands, size.slots};
+      steps[size.steps] = {kernel, size.operands, size.slot_count};
       for (std::size_t k = 0; k < kernel->operands; ++k) operands[size.operands + k] = operand_slots[k];
     }
     if (++size.steps > 2 * max_graph_steps) the_graph_has_far_too_many_steps();

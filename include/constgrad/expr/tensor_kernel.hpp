@@ -61,7 +61,7 @@ class TensorKernel<Node<Op, Leaves...>, std::index_sequence<K...>> {
 
  public:
   static constexpr KernelKind kind = requires { Op::is_product; } ? KernelKind::product : KernelKind::tensor;
-  static constexpr OperandSet written_last = 0;
+  static constexpr OperandSet product_operands = 0;
   static constexpr std::size_t saved_size = count_saved();
   static constexpr std::size_t multiply_adds = count_multiply_adds();
   static constexpr OperandSet differentiable = traits_of<Op>.differentiable ? ~traits_of<Op>.fixed_operands : 0;

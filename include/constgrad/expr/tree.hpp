@@ -41,7 +41,7 @@ struct Unprobed<Probe<T, O>> {
   using Rewrapped = Probe<U, O>;
 };
 template <class T>
-using Plain = typename Unprobed<T>::type;
+using WithoutProbe = typename Unprobed<T>::type;
 
 template <class A, class B>
 inline constexpr bool holds_all =
@@ -65,16 +65,17 @@ struct Common {
 template <class T, class... Rest>
 struct Common<T, Rest...> {
   using Other = typename Common<Rest...>::type;
-  using Chosen = std::conditional_t<std::is_void_v<T> || (!Real<Plain<T>> && Real<Plain<Other>>), Plain<Other>,
-                                    typename Wider<Plain<T>, Plain<Other>>::type>;
-  using type = typename Unprobed<std::conditional_t<std::is_same_v<Plain<T>, T>, Other, T>>::template Rewrapped<Chosen>;
+  using Chosen = std::conditional_t<std::is_void_v<T> || (!Real<WithoutProbe<T>> && Real<WithoutProbe<Other>>),
+                                    WithoutProbe<Other>, typename Wider<WithoutProbe<T>, WithoutProbe<Other>>::type>;
+  using type =
+      typename Unprobed<std::conditional_t<std::is_same_v<WithoutProbe<T>, T>, Other, T>>::template Rewrapped<Chosen>;
 };
 template <class... Types>
 using CommonElement = typename Common<Types...>::type;
 
 template <class... Types>
 inline constexpr bool mixes_precision =
-    (std::is_same_v<Plain<Types>, float> || ...) && (std::is_same_v<Plain<Types>, double> || ...);
+    (std::is_same_v<WithoutProbe<Types>, float> || ...) && (std::is_same_v<WithoutProbe<Types>, double> || ...);
 
 /// An operation may name its result's element type. An integer type only widens a narrower one.
 template <class Op, class Operands>
@@ -82,7 +83,7 @@ struct ResultElement {
   using type = Operands;
 };
 template <class Op, class Operands>
-  requires(Real<typename Op::value_type> || sizeof(typename Op::value_type) > sizeof(Plain<Operands>))
+  requires(Real<typename Op::value_type> || sizeof(typename Op::value_type) > sizeof(WithoutProbe<Operands>))
 struct ResultElement<Op, Operands> {
   using type = CommonElement<typename Op::value_type, Operands>;
 };

@@ -59,7 +59,7 @@ class Expr {
              Other>();
     } else if constexpr (detail::mixes_precision<value_type, From>) {
       reject<mistake::MixedPrecision<expected_type<value_type>, given_type<From>>, Other>();
-    } else if constexpr (Real<detail::Plain<From>> && !Real<detail::Plain<value_type>>) {
+    } else if constexpr (Real<detail::WithoutProbe<From>> && !Real<detail::WithoutProbe<value_type>>) {
       reject<mistake::IntegerArithmetic<given_type<value_type>>, Other>();
     } else {
       source_ = other.traced().cut();

@@ -57,8 +57,8 @@ struct Use {
 template <TapeSize Capacity>
 struct Sweeps {
   // The buffers are numbered: the slots' values, then their gradients, and then what steps save for backward.
-  static constexpr std::size_t gradients = Capacity.slots;
-  static constexpr std::size_t saved = 2 * Capacity.slots;
+  static constexpr std::size_t gradients = Capacity.slot_count;
+  static constexpr std::size_t saved = 2 * Capacity.slot_count;
   static constexpr std::size_t buffers = saved + Capacity.steps;
 
   KernelCall calls[(2 * Capacity.steps) + 1];
@@ -72,9 +72,9 @@ struct Sweeps {
 /// The gradients that each step's backward kernel writes: those on a way from a wanted input to the first result.
 template <TapeSize Capacity>
 constexpr void choose_gradients(const Graph<Capacity>& graph, Request request, Writes* writes) {
-  bool varies[Capacity.slots]{};
+  bool varies[Capacity.slot_count]{};
   for (std::size_t i = 0; i != Capacity.inputs; ++i)
-    varies[i] = graph.slots[i].trainable && request.wants(graph.slots[i], i);
+    varies[i] = graph.slot_table[i].trainable && request.wants(graph.slot_table[i], i);
   for (std::size_t i = 0; i != graph.size.steps; ++i) {
     const Step& step = graph.steps[i];
     OperandSet varying = 0;
@@ -85,8 +85,8 @@ constexpr void choose_gradients(const Graph<Capacity>& graph, Request request, W
     varies[step.result] = writes[i].wanted != 0;
   }
 
-  bool reached[Capacity.slots]{};
-  bool feeds_choice[Capacity.slots]{};  // A later step may leave some of its elements out.
+  bool reached[Capacity.slot_count]{};
+  bool feeds_choice[Capacity.slot_count]{};  // A later step may leave some of its elements out.
   reached[graph.results[0]] = true;
   for (std::size_t i = graph.size.steps; i-- > 0;) {
     const Step& step = graph.steps[i];
@@ -96,7 +96,7 @@ constexpr void choose_gradients(const Graph<Capacity>& graph, Request request, W
     own.guarded = step.kernel->chooses || (feeds_choice[step.result] && step.kernel->passes_zeros);
     for (std::size_t k = 0; k < step.kernel->operands; ++k) {
       const std::size_t operand = graph.operands[step.first_operand + k];
-      if (own.guarded) feeds_choice[operand] = true;
+      if (own.guarded && !detail::contains(step.kernel->product_operands, k)) feeds_choice[operand] = true;
       if (((own.wanted >> k) & 1U) != 0) reached[operand] = true;
     }
   }
@@ -119,7 +119,7 @@ constexpr Sweeps<Capacity> differentiate(const Graph<Capacity>& graph, Request r
     uses[used++] = {step.result, true};
     if (kernel.saved_size > 0 && (kernel.kind != KernelKind::layer || writes[i].wanted != 0))
       uses[used++] = {Result::saved + i, true};
-    sweeps.calls[i] = {i, false, {}, first, used};
+    sweeps.calls[i] = KernelCall{i, false, {}, first, used};
   }
   sweeps.call_count = sweeps.forward_count = graph.size.steps;
 
@@ -133,7 +133,7 @@ constexpr Sweeps<Capacity> differentiate(const Graph<Capacity>& graph, Request r
     uses[used++] = {Result::gradients + step.result};
     if (reads.result) uses[used++] = {step.result};
     if (kernel.saved_size > 0) uses[used++] = {Result::saved + i};
-    const OperandSet early = writes[i].wanted & ~kernel.written_last;
+    const OperandSet early = writes[i].wanted & ~kernel.product_operands;
     for (std::size_t k = 0; k < kernel.operands; ++k) {
       const OperandSet operand = OperandSet{1} << k;
       if ((reads.operands & operand) != 0) uses[used++] = {operands[k]};
@@ -143,7 +143,7 @@ constexpr Sweeps<Capacity> differentiate(const Graph<Capacity>& graph, Request r
       const int k = std::countr_zero(late);
       uses[used++] = {Result::gradients + operands[k], true, constgrad::operands(k)};
     }
-    sweeps.calls[sweeps.call_count++] = {i, true, writes[i], first, used};
+    sweeps.calls[sweeps.call_count++] = KernelCall{i, true, writes[i], first, used};
   }
   sweeps.use_count = used;
   return sweeps;

@@ -21,7 +21,7 @@ enum class RowSource : unsigned char {
 template <TapeSize Capacity>
 struct RowMap {
   std::size_t rows;
-  std::size_t strides[Capacity.slots];  // As `Slot::row_stride`.
+  std::size_t strides[Capacity.slot_count];  // As `Slot::row_stride`.
   AxisFate fates[Capacity.steps];
   std::size_t links[Capacity.steps];
   std::size_t within[Capacity.steps];
@@ -35,8 +35,9 @@ template <TapeSize Capacity>
 constexpr std::size_t largest_batch(const Graph<Capacity>& graph) {
   std::size_t largest = 0;
   for (std::size_t i = 0; i != Capacity.inputs; ++i) {
-    const Slot& slot = graph.slots[i];
-    if (slot.length > 1 && (graph.slots[largest].length <= 1 || slot.size > graph.slots[largest].size)) largest = i;
+    const Slot& slot = graph.slot_table[i];
+    if (slot.length > 1 && (graph.slot_table[largest].length <= 1 || slot.size > graph.slot_table[largest].size))
+      largest = i;
   }
   return largest;
 }
@@ -59,7 +60,7 @@ class RowFollower {
   /// The rows of a `first_input` are given. Those of arguments are their first size.
   constexpr RowMap<Capacity> follow(RowSource source, RowSplit given) {
     start(source, given);
-    if (map_.rows < 2) return map_;
+    if (map_.rows <= 1) return map_;
     // Rows also spread backwards: a step that pairs them with a tensor of zeros needs only a tile of that.
     for (bool changed = true; changed;) {
       changed = false;
@@ -85,9 +86,9 @@ class RowFollower {
       return;
     }
     const std::size_t largest = detail::largest_batch(graph_);
-    map_.rows = graph_.slots[largest].length;
+    map_.rows = graph_.slot_table[largest].length;
     for (std::size_t i = 0; i != Capacity.inputs; ++i) {
-      const Slot& slot = graph_.slots[i];
+      const Slot& slot = graph_.slot_table[i];
       if (slot.length > 0 && (i == largest || source == RowSource::all_arguments))
         map_.strides[i] = slot.size / slot.length;
     }
@@ -153,7 +154,7 @@ class RowFollower {
     for (std::size_t k = 0; k <= step.kernel->operands; ++k) {
       const std::size_t slot = slot_at(step, k);
       const std::size_t stride = map_.strides[slot];
-      if (stride != stride_by_link(i, k) || (stride != 0 && !can_split(graph_.slots[slot], stride, source)))
+      if (stride != stride_by_link(i, k) || (stride != 0 && !can_split(graph_.slot_table[slot], stride, source)))
         return false;
     }
     return true;
@@ -177,6 +178,13 @@ template <class G, std::size_t... I>
 struct AxisRules<G, std::index_sequence<I...>> {
   static constexpr const Axes* of_steps[sizeof...(I)]{&axes_of<TreeOf<G::graph.steps[I].kernel>>...};
 };
+
+template <class G, std::size_t... I>
+constexpr bool all_state_axes(std::index_sequence<I...> /*steps*/) {
+  bool all = true;
+  for (const bool states : {detail::states_axes(TreeOf<G::graph.steps[I].kernel>{})...}) all = all && states;
+  return all;
+}
 
 /// A graph, and where its rows are.
 template <class G, RowSource Source, RowSplit Given = RowSplit{}>

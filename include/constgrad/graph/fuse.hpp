@@ -25,7 +25,7 @@ struct Fusions {
 template <TapeSize Capacity>
 constexpr Fusions<Capacity.steps> find_fusions(const Graph<Capacity>& graph) {
   Fusions<Capacity.steps> found{};
-  std::size_t products[Capacity.slots]{};  // The product that writes a slot, plus one.
+  std::size_t products[Capacity.slot_count]{};  // The product that writes a slot, plus one.
   bool any = false;
   for (std::size_t i = 0; i != graph.size.steps; ++i) {
     const Step& step = graph.steps[i];
@@ -35,7 +35,7 @@ constexpr Fusions<Capacity.steps> find_fusions(const Graph<Capacity>& graph) {
   }
   if (!any) return found;
 
-  std::size_t readers[Capacity.slots]{};
+  std::size_t readers[Capacity.slot_count]{};
   for (std::size_t i = 0; i != graph.size.results; ++i) ++readers[graph.results[i]];
   for (std::size_t i = 0; i != graph.size.steps; ++i) {
     const Step& step = graph.steps[i];

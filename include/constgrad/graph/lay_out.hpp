@@ -100,8 +100,8 @@ class Layout {
 
  private:
   constexpr void place_arguments() {
-    for (std::size_t i = 0; i != graph_.size.slots; ++i) {
-      const Slot& slot = graph_.slots[i];
+    for (std::size_t i = 0; i != graph_.size.slot_count; ++i) {
+      const Slot& slot = graph_.slot_table[i];
       if (slot.kind == Slot::Kind::result) continue;
       if (slot.kind == Slot::Kind::input) {
         plan_.places[i] = {Space::input, i, 0, slot.row_stride};
@@ -118,7 +118,7 @@ class Layout {
   }
 
   [[nodiscard]] constexpr std::size_t size_of(std::size_t buffer) const {
-    return buffer < Numbering::saved ? graph_.slots[buffer % Capacity.slots].size
+    return buffer < Numbering::saved ? graph_.slot_table[buffer % Capacity.slot_count].size
                                      : graph_.steps[buffer - Numbering::saved].kernel->saved_size;
   }
 
@@ -127,13 +127,14 @@ class Layout {
   constexpr void place_totals() {
     enum Kind : unsigned char { none, sum, maximum };
     Kind kinds[Numbering::saved]{};
-    std::size_t steps[Capacity.slots]{};  // Of the maxima.
+    std::size_t steps[Capacity.slot_count]{};  // Of the maxima.
     for (std::size_t i = 0; i != Capacity.inputs; ++i) {
-      if (graph_.slots[i].trainable && request_.wants(graph_.slots[i], i)) kinds[Numbering::gradients + i] = sum;
+      if (graph_.slot_table[i].trainable && request_.wants(graph_.slot_table[i], i))
+        kinds[Numbering::gradients + i] = sum;
     }
     for_each_write([&](const KernelCall& call, std::size_t buffer) {
       if (call.stage % 2 == 0 || buffer >= Numbering::saved || plan_.places[buffer].space == Space::result ||
-          graph_.slots[buffer % Capacity.slots].row_stride != 0)
+          graph_.slot_table[buffer % Capacity.slot_count].row_stride != 0)
         return;
       kinds[buffer] = !call.backward && graph_.steps[call.step].rows == AxisFate::maximum ? maximum : sum;
       if (kinds[buffer] == maximum) steps[buffer] = call.step;
@@ -162,7 +163,7 @@ class Layout {
     }
     plan_.totals_size = end;
 
-    for (std::size_t slot = 0; slot != Capacity.slots; ++slot) {
+    for (std::size_t slot = 0; slot != Capacity.slot_count; ++slot) {
       if (kinds[slot] != maximum) continue;
       const std::size_t ties = Numbering::saved + steps[slot];
       plan_.complete_in[ties] = plan_.complete_in[slot];

@@ -23,6 +23,13 @@ constexpr Axes find_axes(Node<Op, Children...> /*tree*/, List<Leaves...> /*leave
 template <class Tree>
 inline constexpr Axes axes_of = detail::find_axes(Tree{}, typename Tree::Leaves{});
 
+/// Whether it is known what a tree does to every axis. An operation with others inside answers for those.
+template <class Op, class... Children>
+constexpr bool states_axes(Node<Op, Children...> /*tree*/) {
+  if constexpr (requires { Op::states_axes(); }) return Op::states_axes();
+  return Elementwise<Op> || requires { Op::axes(typename Children::Shape{}...); };
+}
+
 /// A change in the number of rows along one link of a tree's axis rule. The axis may hold more than the rows, as that
 /// of a flattened batch does: it is [any, rows, `within`].
 struct TileCut {

@@ -1,7 +1,7 @@
 // The pass that lets a graph take a number of rows that is known only at run time.
 //
 // A function may compute with the size of its batch, as a mean does, and its graph then holds only the resulting
-// number. So the function is traced on two or three sizes. The graphs must agree in all but such numbers, and each of
+// number. So the function is traced on three sizes. The graphs must agree in all but such numbers, and each of
 // those must follow a law that the run can evaluate.
 #pragma once
 
@@ -10,9 +10,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
+#include <span>
 #include <string_view>
 #include <utility>
 
+#include "constgrad/expr/operand.hpp"
 #include "constgrad/graph/follow_rows.hpp"
 #include "constgrad/graph/simplify.hpp"
 
@@ -24,14 +26,13 @@ struct RowLaw {
   double offset = 0;
   bool inverse = false;
 
-  [[nodiscard]] constexpr double at(std::size_t rows) const {
-    const double line = (slope * static_cast<double>(rows)) + offset;
-    return inverse ? 1 / line : line;
+  [[nodiscard]] constexpr double line_at(std::size_t rows) const {
+    return (slope * static_cast<double>(rows)) + offset;
   }
 
   /// To the rounding of a `float` literal.
   [[nodiscard]] constexpr bool gives(double number, std::size_t rows) const {
-    const double line = RowLaw{slope, offset}.at(rows);
+    const double line = line_at(rows);
     const double ratio = inverse ? line * number : number == 0 ? 1 + line : line / number;
     return ratio > 1 - 1e-6 && ratio < 1 + 1e-6;
   }
@@ -43,11 +44,11 @@ struct RowSample {
   double number;
 };
 
-/// Two samples settle a proportion. Any other line needs a third. The slope is zero if no law fits.
+/// The slope is zero if no law fits.
 constexpr RowLaw law_through(RowSample first, RowSample second, RowSample third) {
   for (const bool has_offset : {false, true}) {
     for (const bool inverse : {false, true}) {
-      if ((inverse && (first.number == 0 || second.number == 0)) || (has_offset && third.rows == second.rows)) continue;
+      if (inverse && (first.number == 0 || second.number == 0)) continue;
       const double a = inverse ? 1 / first.number : first.number;
       const double b = inverse ? 1 / second.number : second.number;
       const auto rows = static_cast<double>(first.rows);
@@ -96,7 +97,7 @@ template <class G>
 constexpr std::uint64_t graph_signature() {
   std::uint64_t hash = 1;
   for (const std::uint64_t step : Signatures<G>::of_steps) hash = detail::mixed_into(hash, step);
-  for (const Slot& slot : G::recorded.slots) {
+  for (const Slot& slot : G::recorded.slot_table) {
     if (slot.kind == Slot::Kind::constant)
       hash = detail::mixed_into(hash, std::bit_cast<std::uint64_t>(G::recorded.constants[slot.source]));
   }
@@ -106,85 +107,86 @@ constexpr std::uint64_t graph_signature() {
 /// How the slots of a graph change with its rows.
 template <TapeSize Capacity>
 struct RowLaws {
-  RowLaw laws[Capacity.slots - Capacity.inputs - Capacity.steps + 1];
-  std::size_t slots[Capacity.slots - Capacity.inputs - Capacity.steps + 1];  // The literals that have those laws.
+  RowLaw laws[Capacity.slot_count - Capacity.inputs - Capacity.steps + 1];
+  std::size_t
+      literals[Capacity.slot_count - Capacity.inputs - Capacity.steps + 1];  // The literals that have those laws.
   std::size_t count;
-  bool grows[Capacity.slots];    // In proportion to the rows.
-  bool lawless[Capacity.slots];  // It changes in some other way.
-  bool needs_third;              // Some literal is not in proportion.
+  bool grows[Capacity.slot_count];    // In proportion to the rows.
+  bool lawless[Capacity.slot_count];  // It changes in some other way.
   bool same_steps;
 };
 
 template <class A, class B>
 constexpr bool has_same_steps(const A& a, const B& b) {
-  if (a.size.slots != b.size.slots || a.size.steps != b.size.steps || a.size.operands != b.size.operands) return false;
+  if (a.size.slot_count != b.size.slot_count || a.size.steps != b.size.steps || a.size.operands != b.size.operands)
+    return false;
   for (std::size_t i = 0; i != a.size.operands; ++i) {
     if (a.operands[i] != b.operands[i]) return false;
   }
-  for (std::size_t i = 0; i != a.size.slots; ++i) {
-    if (a.slots[i].kind != b.slots[i].kind) return false;
+  for (std::size_t i = 0; i != a.size.slot_count; ++i) {
+    if (a.slot_table[i].kind != b.slot_table[i].kind) return false;
   }
   return true;
 }
 
-/// Compares the traces of one function on different numbers of rows. The third may be the second again.
-template <class First, class Second, class Third>
-constexpr auto compare_traces(std::size_t first_rows, std::size_t second_rows, std::size_t third_rows) {
-  const auto& a = First::recorded;
-  const auto& b = Second::recorded;
-  const auto& c = Third::recorded;
-  RowLaws<First::recorded.capacity> found{};
-  found.same_steps = detail::has_same_steps(a, b) && detail::has_same_steps(a, c);
-  if (!found.same_steps) return found;
-
-  for (std::size_t i = 0; i != a.size.slots; ++i) {
-    const Slot& slot = a.slots[i];
-    found.grows[i] = slot.size != b.slots[i].size;
-    found.lawless[i] = found.grows[i] && slot.size * second_rows != b.slots[i].size * first_rows;
-    if (slot.kind != Slot::Kind::constant) continue;
-    const auto same_at = [&](std::size_t position) {
-      return std::bit_cast<std::uint64_t>(a.constants[slot.source + position]) ==
-             std::bit_cast<std::uint64_t>(b.constants[b.slots[i].source + position]);
-    };
-    if (slot.size > 1) {
-      for (std::size_t k = 0; k < (found.grows[i] ? 1 : slot.size); ++k)
-        found.lawless[i] = found.lawless[i] || !same_at(k);
-    } else if (!same_at(0)) {
-      const RowLaw law =
-          detail::law_through({first_rows, a.constants[slot.source]}, {second_rows, b.constants[b.slots[i].source]},
-                              {third_rows, c.constants[c.slots[i].source]});
-      found.lawless[i] = law.slope == 0;
-      found.needs_third = found.needs_third || law.slope == 0;
-      found.laws[found.count] = law;
-      found.slots[found.count++] = i;
-    }
+/// Whether a constant starts with the same numbers in two graphs.
+template <class A, class B>
+constexpr bool has_same_numbers(const A& a, const B& b, std::size_t slot, std::size_t count) {
+  for (std::size_t k = 0; k != count; ++k) {
+    if (std::bit_cast<std::uint64_t>(a.constants[a.slot_table[slot].source + k]) !=
+        std::bit_cast<std::uint64_t>(b.constants[b.slot_table[slot].source + k]))
+      return false;
   }
-  for (std::size_t i = 0; i != a.size.steps; ++i) {
-    if (Signatures<First>::of_steps[i] != Signatures<Second>::of_steps[i]) found.lawless[a.steps[i].result] = true;
+  return true;
+}
+
+/// `Family::Trace<N>` is the function on N rows. One of the other sizes is small and one is large and odd, so that a
+/// bound on the size shows, and so does rounding down.
+template <class Family, std::size_t Rows>
+constexpr auto find_row_laws() {
+  constexpr std::size_t few = Rows == 2 ? 3 : 2;
+  constexpr std::size_t many = (2 * Rows) + 1;
+  using First = typename Family::template Trace<Rows>;
+  using Few = typename Family::template Trace<few>;
+  using Many = typename Family::template Trace<many>;
+  RowLaws<First::recorded.capacity> found{};
+  if constexpr (Valid<Few> && Valid<Many>) {
+    const auto& a = First::recorded;
+    const auto& b = Few::recorded;
+    const auto& c = Many::recorded;
+    found.same_steps = detail::has_same_steps(a, b) && detail::has_same_steps(a, c);
+    for (std::size_t i = 0; found.same_steps && i != a.size.slot_count; ++i) {
+      const std::size_t size = a.slot_table[i].size;
+      found.grows[i] = size != b.slot_table[i].size || size != c.slot_table[i].size;
+      found.lawless[i] =
+          found.grows[i] && (size * few != b.slot_table[i].size * Rows || size * many != c.slot_table[i].size * Rows);
+      const std::size_t compared = found.grows[i] ? 1 : size;
+      if (a.slot_table[i].kind != Slot::Kind::constant ||
+          (detail::has_same_numbers(a, b, i, compared) && detail::has_same_numbers(a, c, i, compared)))
+        continue;
+      const RowLaw law =
+          detail::law_through({Rows, a.constants[a.slot_table[i].source]}, {few, b.constants[b.slot_table[i].source]},
+                              {many, c.constants[c.slot_table[i].source]});
+      found.lawless[i] = size > 1 || law.slope == 0;
+      if (found.lawless[i]) continue;
+      found.laws[found.count] = law;
+      found.literals[found.count++] = i;
+    }
+    for (std::size_t i = 0; found.same_steps && i != a.size.steps; ++i) {
+      const std::uint64_t signature = Signatures<First>::of_steps[i];
+      if (signature != Signatures<Few>::of_steps[i] || signature != Signatures<Many>::of_steps[i])
+        found.lawless[a.steps[i].result] = true;
+    }
   }
   return found;
 }
 
-/// `Family::Trace<N>` is the function on N rows. The other sizes are odd and small, so that rounding down or
-/// subtracting one shows.
-template <class Family, std::size_t Rows>
-constexpr auto find_row_laws() {
-  constexpr std::size_t second = Rows == 3 ? 7 : 3;
-  constexpr std::size_t third = Rows == 5 ? 2 : 5;
-  using First = typename Family::template Trace<Rows>;
-  using Second = typename Family::template Trace<second>;
-  constexpr auto found = detail::compare_traces<First, Second, Second>(Rows, second, second);
-  if constexpr (found.needs_third) {
-    return detail::compare_traces<First, Second, typename Family::template Trace<third>>(Rows, second, third);
-  } else {
-    return found;
-  }
-}
-
 template <TapeSize Capacity>
 constexpr Graph<Capacity> with_row_counts(Graph<Capacity> graph, const RowLaws<Capacity>& laws) {
-  for (std::size_t i = 0; i != Capacity.slots; ++i) graph.slots[i].follows_rows = laws.grows[i] || laws.lawless[i];
-  for (std::size_t n = 0; n != laws.count; ++n) graph.slots[laws.slots[n]] = {Slot::Kind::row_count, false, 1, n};
+  for (std::size_t i = 0; i != Capacity.slot_count; ++i)
+    graph.slot_table[i].follows_rows = laws.grows[i] || laws.lawless[i];
+  for (std::size_t n = 0; n != laws.count; ++n)
+    graph.slot_table[laws.literals[n]] = {Slot::Kind::row_count, false, 1, n};
   return graph;
 }
 
@@ -215,17 +217,26 @@ constexpr bool takes_any_rows() {
   return known;
 }
 
-/// The numbers that the laws of a graph give, if it has any.
+/// The laws of a graph. One that takes only the rows that it was traced with has none.
 template <class G>
-constexpr auto row_counts_at([[maybe_unused]] std::size_t rows) {
-  using T = typename G::Number;
-  if constexpr (requires { G::laws; }) {
-    std::array<T, G::laws.count + 1> numbers{};
-    for (std::size_t n = 0; n != G::laws.count; ++n) numbers[n] = static_cast<T>(G::laws.laws[n].at(rows));
-    return numbers;
-  } else {
-    return std::array<T, 1>{};
-  }
+constexpr std::span<const RowLaw> laws_of() {
+  if constexpr (requires { G::laws; }) return {G::laws.laws, G::laws.count};
+  return {};
+}
+
+/// The numbers that those laws give. `line_of(index)` is the line of one of them at the rows of a call.
+template <class G>
+constexpr auto row_counts_by(auto line_of) {
+  constexpr std::span<const RowLaw> laws = detail::laws_of<G>();
+  std::array<typename G::Number, laws.size() + 1> numbers{};
+  for (std::size_t n = 0; n != laws.size(); ++n)
+    numbers[n] = static_cast<typename G::Number>(laws[n].inverse ? 1 / line_of(n) : line_of(n));
+  return numbers;
+}
+
+template <class G>
+constexpr auto row_counts_at(std::size_t rows) {
+  return detail::row_counts_by<G>([rows](std::size_t n) { return detail::laws_of<G>()[n].line_at(rows); });
 }
 
 }  // namespace constgrad::inline CONSTGRAD_NAMESPACE::detail

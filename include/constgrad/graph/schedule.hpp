@@ -21,7 +21,7 @@ constexpr Sweeps<Capacity> schedule(const Graph<Capacity>& graph, const Sweeps<C
   const auto is_total = [&](const KernelCall& call, std::size_t buffer) {
     if (parity(call) == 0) return false;
     if (buffer >= Result::saved) return graph.steps[call.step].rows == AxisFate::maximum;
-    return graph.slots[buffer % Capacity.slots].row_stride == 0;
+    return graph.slot_table[buffer % Capacity.slot_count].row_stride == 0;
   };
 
   Result result = sweeps;

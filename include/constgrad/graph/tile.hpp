@@ -22,8 +22,8 @@ enum class TileKind : unsigned char {
 /// The kernels that stand for one step in a tile.
 struct TileKernels {
   const KernelInfo* own;
-  const KernelInfo* masks = own;     // Before a reduction, it leaves out repeated rows of the operand `masked`.
-  const KernelInfo* delivers = own;  // It brings a result of the graph from a tile or a total to the caller.
+  const KernelInfo* masks = nullptr;     // Before a reduction, it leaves out repeated rows of the operand `masked`.
+  const KernelInfo* delivers = nullptr;  // It brings a result of the graph from a tile or a total to the caller.
   std::size_t masked = 0;
 };
 
@@ -69,26 +69,29 @@ template <TapeSize Capacity>
 constexpr TapeSize tiled_capacity(const Graph<Capacity>& whole, const RowMap<Capacity>& map) {
   std::size_t added = whole.size.results;
   for (std::size_t i = 0; i != whole.size.steps; ++i) added += map.fates[i] > AxisFate::kept ? 1 : 0;
-  return {Capacity.inputs,           Capacity.slots + added, whole.size.steps + added,
-          Capacity.operands + added, Capacity.constants,     whole.size.results};
+  return {Capacity.inputs,           Capacity.slot_count + added, whole.size.steps + added,
+          Capacity.operands + added, Capacity.constants,          whole.size.results};
 }
 
 template <TapeSize Room, TapeSize Capacity>
 constexpr Graph<Room> tile(const Graph<Capacity>& whole, const RowMap<Capacity>& map, std::size_t rows, TileKind kind,
                            const TileKernels* kernels) {
-  Graph<Room> graph{whole.size, {}, {}, {}, {}, {}, {}};
+  Graph<Room> graph{};
+  graph.size = whole.size;
   graph.clear_steps();
   for (std::size_t i = 0; i != Capacity.constants; ++i) graph.constants[i] = whole.constants[i];
   for (std::size_t i = 0; i != whole.size.results; ++i) graph.results[i] = whole.results[i];
-  for (std::size_t i = 0; i != Capacity.slots; ++i) {
-    Slot& slot = graph.slots[i] = whole.slots[i];
+  for (std::size_t i = 0; i != Capacity.slot_count; ++i) {
+    Slot& slot = graph.slot_table[i];
+    slot = whole.slot_table[i];
     slot.row_stride = map.strides[i];
     if (slot.row_stride != 0) slot.size = slot.size / map.rows * rows;
   }
   const auto add_step = [&](const KernelInfo* kernel, std::size_t operand, AxisFate fate, std::size_t row_stride) {
-    graph.slots[graph.size.slots] = {Slot::Kind::result, false, kernel->result().size, 0, 0, false, row_stride};
-    *graph.append(kernel, graph.size.slots, fate) = operand;
-    return graph.size.slots++;
+    graph.slot_table[graph.size.slot_count] = {Slot::Kind::result, false, kernel->result().size, 0, 0, false,
+                                               row_stride};
+    *graph.append(kernel, graph.size.slot_count, fate) = operand;
+    return graph.size.slot_count++;
   };
 
   for (std::size_t i = 0; i != whole.size.steps; ++i) {
@@ -109,7 +112,8 @@ constexpr Graph<Room> tile(const Graph<Capacity>& whole, const RowMap<Capacity>&
   }
   // An inner graph runs as a whole.
   for (std::size_t i = 0; kind == TileKind::inner && i != graph.size.steps; ++i) graph.steps[i].rows = AxisFate::absent;
-  for (std::size_t i = 0; kind == TileKind::inner && i != graph.size.slots; ++i) graph.slots[i].row_stride = 0;
+  for (std::size_t i = 0; kind == TileKind::inner && i != graph.size.slot_count; ++i)
+    graph.slot_table[i].row_stride = 0;
   return graph;
 }
 

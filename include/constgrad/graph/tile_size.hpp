@@ -20,12 +20,12 @@ inline constexpr std::size_t uses_of_a_weight = 64;
 /// for each tile, so then a tile is larger too.
 template <TapeSize Capacity>
 constexpr std::size_t cache_excess(const Graph<Capacity>& graph, bool backward, std::size_t number_bytes) {
-  if (graph.slots[detail::largest_batch(graph)].length < 2) return 0;
+  if (graph.slot_table[detail::largest_batch(graph)].length <= 1) return 0;
   std::size_t all = 0;
   std::size_t largest = 0;
   std::size_t weights = 0;
   for (std::size_t i = 0; i + 1 < graph.size.steps; ++i) {
-    const std::size_t size = graph.slots[graph.steps[i].result].size + graph.steps[i].kernel->saved_size;
+    const std::size_t size = graph.slot_table[graph.steps[i].result].size + graph.steps[i].kernel->saved_size;
     all += size;
     if (size > largest) largest = size;
   }
@@ -36,8 +36,8 @@ constexpr std::size_t cache_excess(const Graph<Capacity>& graph, bool backward, 
     const Step& step = graph.steps[i];
     for (std::size_t k = 0; step.kernel->multiply_adds > 0 && k < step.kernel->operands; ++k) {
       const std::size_t slot = graph.operands[step.first_operand + k];
-      if (slot < Capacity.inputs && graph.slots[slot].length == 0 && !std::exchange(counted[slot], true))
-        weights += graph.slots[slot].size;
+      if (slot < Capacity.inputs && graph.slot_table[slot].length == 0 && !std::exchange(counted[slot], true))
+        weights += graph.slot_table[slot].size;
     }
   }
   // Without backward, a value is dropped soon after it is made.

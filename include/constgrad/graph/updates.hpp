@@ -32,7 +32,7 @@ constexpr Commits<Capacity.updates> find_commits(const Graph<Capacity>& graph) {
     found.replaces_twice = found.replaces_twice || (at < found.count && update.kind == Update::Kind::replaces);
     found.inputs[at] = update.input;
     found.values[at] = update.value;
-    found.starts[at + 1] = found.starts[at] + graph.slots[update.input].size;
+    found.starts[at + 1] = found.starts[at] + graph.slot_table[update.input].size;
     if (at == found.count) ++found.count;
   }
   return found;

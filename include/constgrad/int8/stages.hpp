@@ -37,7 +37,7 @@ inline constexpr PartKind kind_of<Frozen<Part>> = kind_of<Part>;
 /// The position of the first dense layer from `Position` on, or the end.
 template <class Net, std::size_t Position>
 constexpr std::size_t next_dense() {
-  if constexpr (Position < detail::length(typename Net::Layers{})) {
+  if constexpr (Position < detail::length(detail::member_types<Net>())) {
     if constexpr (kind_of<typename Net::template LayerAt<Position>> != PartKind::dense)
       return next_dense<Net, Position + 1>();
   }
@@ -52,7 +52,7 @@ class Stage {
   static constexpr std::size_t inputs = Dense::input_width;
   static constexpr std::size_t outputs = decltype(Dense::bias)::size();
   static constexpr std::size_t next = next_dense<Net, Position + 1>();
-  static constexpr bool is_last = next == detail::length(typename Net::Layers{});
+  static constexpr bool is_last = next == detail::length(detail::member_types<Net>());
 
  private:
   template <std::size_t... I>
@@ -66,7 +66,7 @@ class Stage {
 
  public:
   using Activations = decltype(after(std::make_index_sequence<next - Position - 1>{}));
-  static constexpr PartKind kind = widest(typename Activations::Layers{});
+  static constexpr PartKind kind = widest(detail::member_types<Activations>());
 };
 
 template <class Part>
@@ -83,7 +83,7 @@ inline constexpr std::size_t max_int8_inputs = 16384;
 /// Reports the first part that has no integer form.
 template <class Net, std::size_t Position = first_stage<Net>>
 constexpr auto check_stages() {
-  if constexpr (next_dense<Net, Position>() != Position || Position == detail::length(typename Net::Layers{})) {
+  if constexpr (next_dense<Net, Position>() != Position || Position == detail::length(detail::member_types<Net>())) {
     return require<false, mistake::NotDense<layer<Position>>>();
   } else {
     using At = Stage<Net, Position>;

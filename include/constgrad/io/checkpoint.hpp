@@ -22,15 +22,15 @@ struct OptimizerState {
   /// The model's contents, and the optimizer's as tensors named after what they belong to.
   template <class M, class O>
   static auto contents_of(M& model, O& optimizer) {
-    using Plain = std::remove_const_t<M>;
+    using Type = std::remove_const_t<M>;
     using Rule = decltype(optimizer.rule_);
     auto contents = safetensors::contents_of(model);
     const std::string prefix = safetensors::own + "optimizer.";
-    for (std::size_t i = 0; i < tensor_count<Plain>; ++i) {
-      for (std::size_t m = 0; m < Rule::moments && tensor_table<Plain>[i].role == Role::trainable; ++m) {
+    for (std::size_t i = 0; i < tensor_count<Type>; ++i) {
+      for (std::size_t m = 0; m < Rule::moments && tensor_table<Type>[i].role == Role::trainable; ++m) {
         auto moment = contents.tensors[i];
         moment.name = prefix + "moment" + std::to_string(m + 1) + "." + moment.name;
-        moment.data = optimizer.moments_ + (Rule::moments * flat_layout<Plain>.offsets[i]) +
+        moment.data = optimizer.moments_ + (Rule::moments * flat_layout<Type>.offsets[i]) +
                       (m * FlatSize<typename O::value_type>::padded(moment.size));
         moment.is_weight = false;
         contents.tensors.push_back(moment);

@@ -127,14 +127,14 @@ void add_numbers(Diagram& graph, const X&... x) {
   std::vector<std::vector<T>> gradients(Trace::graph.size.inputs);
   auto frame = detail::frame_for(workspace.data(), std::array{result.data()}, x...);
   for (std::size_t i = 0; i < gradients.size(); ++i) {
-    gradients[i].resize(Trace::graph.slots[i].size);
+    gradients[i].resize(Trace::graph.slot_table[i].size);
     frame.gradients[i] = gradients[i].data();
   }
   const typename Trace::Number seed = 1;
   frame.seed = &seed;
   Program<Trace, Asked>::run(frame);
   for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
-    const Slot& slot = Trace::graph.slots[i];
+    const Slot& slot = Trace::graph.slot_table[i];
     const auto read = [&](Place place, std::vector<double>& numbers) {
       const T* first = nullptr;
       if (place.space == Place::Space::workspace) first = workspace.data() + place.index;
@@ -155,12 +155,12 @@ Diagram graph_of(const std::vector<std::string>& names, const X&... x) {
     using Trace = TraceOf<Unfused<F>, X...>;
     if constexpr (Valid<Trace>) {
       require<!Trace::returns_tuple, mistake::OneResult<typename Trace::Shapes>>();
-      graph = {std::vector<DiagramNode>(Trace::graph.size.slots), Trace::graph.results[0]};
+      graph = {std::vector<DiagramNode>(Trace::graph.size.slot_count), Trace::graph.results[0]};
       [[maybe_unused]] DiagramNode* next = graph.nodes.data();
       [[maybe_unused]] std::size_t position = 0;
       ((detail::add_inputs(next, position < names.size() ? names[position] : "", position, x), ++position), ...);
       for (std::size_t i = 0; i < graph.nodes.size(); ++i) {
-        const Slot& slot = Trace::graph.slots[i];
+        const Slot& slot = Trace::graph.slot_table[i];
         if (slot.kind != Slot::Kind::constant) continue;
         graph.nodes[i].kind = DiagramNode::Kind::constant;
         graph.nodes[i].value.assign(Trace::graph.constants + slot.source,

@@ -88,8 +88,8 @@ CONSTGRAD_INLINE constexpr Pack log_of_normal(Pack x, Pack shift = 0) {
   const Pack biased = Pack::from_words((moved >> fraction_bits<T>) | Words(std::bit_cast<Word>(rounder<T>)));
   const Pack n = hidden(biased - (rounder<T> + (std::numeric_limits<T>::max_exponent - 1))) - shift;
   const Pack s = hidden(f) / (hidden(f) + 2);
-  const Pack small = fma(s, fma(s * s, polynomial<atanh_series<T>>(s * s), -f), n * ln2_low<T>);
-  return fma(n, ln2_high<T>, hidden(f + hidden(small)));
+  const Pack correction = fma(s, fma(s * s, polynomial<atanh_series<T>>(s * s), -f), n * ln2_low<T>);
+  return fma(n, ln2_high<T>, hidden(f + hidden(correction)));
 }
 
 template <AnyPack Pack>

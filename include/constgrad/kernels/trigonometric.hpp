@@ -43,9 +43,9 @@ CONSTGRAD_INLINE constexpr Pack sine(Pack x) {
   const Pack r = fma(n, -low, hidden(fma(n, -middle, hidden(fma(n, -high, x)))));
   if constexpr (Cosine) quarters.shifted = hidden(quarters.shifted + 1);
   const auto odd = times_sign(Pack(1), quarters.template bit_as_sign<0>()) < 0;
-  const Pack near =
+  const Pack unsigned_result =
       select(odd, polynomial<cos_series<T>>(r * r), fma(-r * (r * r), polynomial<sin_series<T>>(r * r), r));
-  const Pack y = times_sign(near, quarters.template bit_as_sign<1>());
+  const Pack y = times_sign(unsigned_result, quarters.template bit_as_sign<1>());
   const auto far = magnitude(x) > reach;
   return any(far) ? select(far, far_sine<Cosine>(x), y) : y;
 }

@@ -30,7 +30,8 @@ constexpr std::size_t watched_slot([[maybe_unused]] const X& x) {
 constexpr void note_attention(AuditedTape& tape, const auto&... extras) {
   ++tape.attentions;
   for (Watch* watch = tape.watches; watch != nullptr; watch = watch->outer) {
-    if (((watch->slot == detail::watched_slot(extras)) || ...)) static_cast<MaskWatch*>(watch)->passed_on = true;
+    bool& passed_on = static_cast<MaskWatch*>(watch)->passed_on;
+    passed_on = (passed_on || ... || (watch->slot == detail::watched_slot(extras)));
   }
 }
 

@@ -50,7 +50,7 @@ struct LSTM {
   template <class State>
   static constexpr auto next(const State& state, const auto& from_input, const auto& from_h) {
     constexpr std::size_t hidden = detail::width_of<State> / 2;
-    Tensor<detail::Plain<typename State::value_type>, 4 * hidden> scales;
+    Tensor<detail::WithoutProbe<typename State::value_type>, 4 * hidden> scales;
     for (std::size_t i = 0; i < scales.size(); ++i) scales[i] = i / hidden == 2 ? 1 : 0.5F;
     const auto gate = constgrad::tanh((from_input + from_h) * scales);
     const auto c = constgrad::named(

@@ -53,7 +53,7 @@ constexpr auto weighted_mean([[maybe_unused]] const X& losses, [[maybe_unused]] 
         W>();
   } else {
     const auto fixed = constgrad::named(constgrad::stop_gradient(
-        constgrad::cast<detail::Plain<detail::ElementOf<X>>>(constgrad::reshape(weights, Aligned{}))));
+        constgrad::cast<detail::WithoutProbe<detail::ElementOf<X>>>(constgrad::reshape(weights, Aligned{}))));
     constexpr std::size_t repeats = ShapeOf<X>::size / Aligned::size;
     return constgrad::sum(constgrad::apply<op::Weigh>(losses, fixed)) / (constgrad::sum(fixed) * repeats);
   }
@@ -102,7 +102,7 @@ constexpr auto cross_entropy([[maybe_unused]] const X& scores, [[maybe_unused]] 
                              [[maybe_unused]] CrossEntropyOptions options = {}) {
   using Scores = ShapeOf<X>;
   using Expected = detail::Spliced<Scores, Scores::rank == 0 ? 0 : Scores::rank - 1, Scores::rank>;
-  using T = detail::Plain<detail::ElementOf<X>>;
+  using T = detail::WithoutProbe<detail::ElementOf<X>>;
   if constexpr (Scores::rank == 0 || !std::is_same_v<Expected, ShapeOf<Y>>) {
     return reject<mistake::Labels<typename Expected::template as<expected>, typename ShapeOf<Y>::template as<given>>, X,
                   Y>();

@@ -40,7 +40,7 @@ constexpr auto attend_packed(const Packed& packed, const Extras&... extras) {
 }
 
 template <class X>
-concept Sequence = std::is_void_v<TagOf<X>> && (Real<Plain<ElementOf<X>>> || std::is_same_v<X, Invalid>);
+concept Sequence = std::is_void_v<TagOf<X>> && (Real<WithoutProbe<ElementOf<X>>> || std::is_same_v<X, Invalid>);
 
 }  // namespace detail
 

@@ -42,10 +42,8 @@ struct RecurrentStep {
 };
 
 template <class Cell, std::size_t In, std::size_t Hidden, class T, std::size_t... Layer>
-List<RecurrentWeights<Cell, Layer == 0 ? In : Hidden, Hidden, T>...> recurrent_layers(std::index_sequence<Layer...>);
-
-template <class... Layers>
-hana::basic_tuple<Layers...> tuple_of(List<Layers...>);
+hana::basic_tuple<RecurrentWeights<Cell, Layer == 0 ? In : Hidden, Hidden, T>...> recurrent_layers(
+    std::index_sequence<Layer...>);
 
 }  // namespace detail
 
@@ -55,7 +53,7 @@ hana::basic_tuple<Layers...> tuple_of(List<Layers...>);
 template <class Cell, std::size_t In, std::size_t Hidden, std::size_t LayerCount, Real T>
   requires(LayerCount > 0)
 struct Recurrent : Module<Recurrent<Cell, In, Hidden, LayerCount, T>> {
-  using Layers = decltype(detail::recurrent_layers<Cell, In, Hidden, T>(std::make_index_sequence<LayerCount>{}));
+  static constexpr bool layers_are_members = true;
   static constexpr bool names_layers_by_suffix = true;
   static constexpr std::string_view name = Cell::name;
   static constexpr std::size_t input_width = In;
@@ -64,7 +62,7 @@ struct Recurrent : Module<Recurrent<Cell, In, Hidden, LayerCount, T>> {
   template <std::size_t... Batch>
   using State = Tensor<T, LayerCount, Batch..., Cell::parts * Hidden>;
 
-  decltype(detail::tuple_of(Layers{})) layers;
+  decltype(detail::recurrent_layers<Cell, In, Hidden, T>(std::make_index_sequence<LayerCount>{})) layers;
 
   template <class X>
   [[nodiscard]] constexpr auto forward(const X& x) const {

@@ -13,23 +13,21 @@ namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace detail {
 
 template <class Part>
-constexpr bool has_dropout() {
-  if constexpr (requires { Part::dropout_percent; }) {
-    return Part::dropout_percent > 0;
-  } else {
-    return []<class... Members>(List<Members...>) { return (has_dropout<Members>() || ...); }(member_types<Part>());
-  }
-}
+    struct Drops : std::bool_constant < requires {
+  requires(Part::dropout_percent > 0);
+}>{};
 
 template <class Part>
-constexpr bool has_attention() {
-  if constexpr (requires { Part::attends; }) {
-    return true;
-  } else {
-    return []<class... Members>(List<Members...>) {
-      return (detail::has_attention<Members>() || ...);
-    }(detail::member_types<Part>());
-  }
+    struct Attends : std::bool_constant < requires {
+  Part::attends;
+}>{};
+
+/// Whether a part, or any part inside it, passes a test.
+template <template <class> class Test, class Part>
+constexpr bool holds_part() {
+  return Test<Part>::value || []<class... Members>(List<Members...>) {
+    return (detail::holds_part<Test, Members>() || ...);
+  }(detail::member_types<Part>());
 }
 
 /// Whether a layer that cannot take all the further arguments would miss this one.
@@ -38,7 +36,7 @@ constexpr bool would_miss() {
   if constexpr (is_key<Extra> || std::is_same_v<Extra, Invalid>) {
     return false;
   } else {
-    return (Audited<Extra> && detail::has_attention<Part>()) || Forwards<Part, X, Extra>;
+    return (Audited<Extra> && detail::holds_part<Attends, Part>()) || Forwards<Part, X, Extra>;
   }
 }
 
@@ -48,7 +46,7 @@ constexpr bool would_miss() {
 /// that no layer takes is a mistake, unless it is a dropout key.
 template <AnyModule... Parts>
 struct Sequential : Module<Sequential<Parts...>> {
-  using Layers = detail::List<Parts...>;
+  static constexpr bool layers_are_members = true;
   template <std::size_t Position>
   using LayerAt = std::tuple_element_t<Position, std::tuple<Parts...>>;
 
@@ -80,7 +78,7 @@ struct Sequential : Module<Sequential<Parts...>> {
     } else if constexpr (sizeof...(Extras) > 0 && detail::Forwards<LayerAt<Position>, X, Extras...>) {
       constexpr bool taken = Taken || !requires { LayerAt<Position>::uses_only_key; };
       return forward<Position + 1, taken>(layer<Position>()(x, extras...), extras...);
-    } else if constexpr ((detail::is_key<Extras> || ...) && detail::has_dropout<LayerAt<Position>>()) {
+    } else if constexpr ((detail::is_key<Extras> || ...) && detail::holds_part<detail::Drops, LayerAt<Position>>()) {
       return reject<mistake::UnreachedDropout<constgrad::layer<Position>, given_type<LayerAt<Position>>>, X>();
     } else if constexpr ((detail::would_miss<LayerAt<Position>, X, Extras>() || ...)) {
       return constgrad::reject<mistake::UntakenArgument<constgrad::layer<Position>, given_type<Extras>...>, X>();

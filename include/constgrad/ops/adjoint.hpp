@@ -62,6 +62,8 @@ struct Adjoint<Node<Op, Leaves...>, I, std::index_sequence<K...>> {
 
   static constexpr std::uint64_t signature() { return detail::mixed_into(signature_of<Tree>, I); }
 
+  static constexpr bool states_axes() { return detail::states_axes(Tree{}); }
+
   /// The step's own links, in their order. An axis that it keeps and operand `I` lacks is summed over.
   static constexpr Axes axes(auto... /*operands*/) {
     constexpr Axes own = axes_of<Tree>;

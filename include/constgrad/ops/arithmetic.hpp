@@ -143,7 +143,7 @@ constexpr auto cast(const X& x) {
   using From = detail::ElementOf<X>;
   if constexpr (detail::mixes_precision<T, From>) {
     return reject<mistake::MixedPrecision<expected_type<T>, given_type<From>>, X>();
-  } else if constexpr (Real<detail::Plain<From>>) {
+  } else if constexpr (Real<detail::WithoutProbe<From>>) {
     return x;
   } else {
     return constgrad::apply<op::Cast<T>>(x);

@@ -13,7 +13,7 @@ namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 using KeyWord = char32_t;
 
 template <class X>
-inline constexpr bool is_key = std::is_same_v<Plain<ElementOf<X>>, KeyWord>;
+inline constexpr bool is_key = std::is_same_v<WithoutProbe<ElementOf<X>>, KeyWord>;
 
 template <class Op, class... Elements>
   requires((std::is_same_v<Elements, KeyWord> || ...) && !traits_of<Op>.takes_key)

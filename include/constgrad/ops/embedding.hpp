@@ -105,7 +105,7 @@ struct Positions {
 /// The rows of `table` at integer `indices`. An index out of range throws `std::out_of_range`.
 template <TensorLike Table, Operand Indices>
 constexpr auto embedding([[maybe_unused]] const Table& table, [[maybe_unused]] const Indices& indices) {
-  if constexpr (Real<detail::Plain<detail::ElementOf<Indices>>> || Real<Indices>) {
+  if constexpr (Real<detail::WithoutProbe<detail::ElementOf<Indices>>> || Real<Indices>) {
     return reject<mistake::Indices<given_type<Indices>>, Table, Indices>();
   } else {
     return constgrad::apply<op::Embedding>(table, indices);

@@ -145,9 +145,9 @@ constexpr auto layer_norm(const TensorLike auto& x, const TensorLike auto& weigh
 
 /// As in PyTorch, the default epsilon is that of the number type.
 template <TensorLike Weight>
-constexpr auto rms_norm(
-    const TensorLike auto& x, const Weight& weight,
-    double epsilon = static_cast<double>(std::numeric_limits<detail::Plain<detail::ElementOf<Weight>>>::epsilon())) {
+constexpr auto rms_norm(const TensorLike auto& x, const Weight& weight,
+                        double epsilon = static_cast<double>(
+                            std::numeric_limits<detail::WithoutProbe<detail::ElementOf<Weight>>>::epsilon())) {
   return constgrad::apply<op::Normalize>(x, epsilon, weight);
 }
 

@@ -44,6 +44,10 @@ struct Scan {
 
   static constexpr std::uint64_t signature() { return detail::graph_signature<Body>(); }
 
+  static constexpr bool states_axes() {
+    return detail::all_state_axes<Body>(std::make_index_sequence<Body::graph.size.steps>{});
+  }
+
   /// It keeps each axis of the state that the body keeps.
   template <class State, class... Others>
   static constexpr Axes axes(State /*first*/, Others... /*others*/) {

@@ -73,12 +73,12 @@ concept Listed = MayHaveMembers<X> && hana::Struct<Thawed<X>>::value;
 template <class X>
 concept Tuple = MayHaveMembers<X> && hana::Sequence<Thawed<X>>::value;
 
-/// Has a tuple `layers`, whose members count as its own.
-template <class X>
-concept Numbered = requires { typename X::Layers; } && !Listed<X>;
-
 template <class X>
 concept DerivesFromModule = requires { typename X::ModuleType; };
+
+/// A module with a tuple `layers`, whose members count as its own.
+template <class X>
+concept Numbered = DerivesFromModule<X> && !Listed<X> && requires { X::layers_are_members; };
 
 /// One step of a name such as `blocks.3.weight`: a member's name or, without one, a position.
 struct Label {
@@ -121,8 +121,8 @@ struct TypesOfItems {
 template <class X>
 struct TypesOfMembers {
   template <class... Members>
-  constexpr auto operator()(Members... member) const {
-    return List<std::remove_cvref_t<decltype(hana::second(member)(std::declval<X&>()))>...>{};
+  constexpr auto operator()(Members... /*members*/) const {
+    return List<std::remove_cvref_t<decltype(hana::second(std::declval<Members&>())(std::declval<X&>()))>...>{};
   }
 };
 
@@ -133,7 +133,7 @@ constexpr auto member_types() {
   } else if constexpr (Listed<X>) {
     return decltype(hana::unpack(hana::accessors<Thawed<X>>(), TypesOfMembers<X>{})){};
   } else if constexpr (Numbered<X>) {
-    return typename X::Layers{};
+    return decltype(hana::unpack(std::declval<X&>().layers, TypesOfItems{})){};
   } else if constexpr (Tuple<X>) {
     return decltype(hana::unpack(std::declval<Thawed<X>&>(), TypesOfItems{})){};
   } else {

@@ -11,6 +11,7 @@
 
 #include "constgrad/graph/row_counts.hpp"
 #include "constgrad/kernels/shares.hpp"
+#include "constgrad/run/among_ranks.hpp"
 #include "constgrad/run/team.hpp"
 #include "constgrad/run/tile_worker.hpp"
 #include "constgrad/run/workspace.hpp"
@@ -21,6 +22,7 @@ namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 struct TeamBatch {
   RowWindow all;
   bool is_on_every_rank;      // Then each rank takes some of the tiles. Otherwise the rows are this rank's own.
+  bool may_differ = false;    // Nothing has checked that the ranks agree on the other arguments.
   std::size_t scaled_to = 0;  // If not zero, the sums are scaled to a batch of this many rows. For forward only.
 };
 
@@ -38,7 +40,15 @@ class OnTeam {
   /// `frame_at(thread, window, reads)` gives a frame with the results and a tile's inputs, of which only the arguments
   /// in the set `reads` are needed. Returns the number of threads that it used.
   template <AnyTeam Team, class FrameAt>
-  std::size_t run(Team& team, const TeamBatch& batch, FrameAt frame_at) {
+  std::size_t run(Team& team, TeamBatch batch, FrameAt frame_at) {
+    auto row_counts = detail::row_counts_at<typename G::Whole>(batch.scaled_to != 0 ? batch.scaled_to : batch.all.rows);
+    if constexpr (Team::has_ranks) {
+      if (batch.may_differ) {
+        const RowWindow among = among_ranks_.meet(team, batch.all.rows, frame_at(0, RowWindow{}, 0));
+        if (!batch.is_on_every_rank) batch.all = among, row_counts = among_ranks_.row_counts(team, among);
+      }
+    }
+
     const std::size_t ranks = batch.is_on_every_rank ? team.rank_count() : 1;
     const std::size_t rank = batch.is_on_every_rank ? team.rank() : 0;
     const std::size_t all_tiles = kernels::divide_up(batch.all.rows, Worker::tile_rows);
@@ -49,8 +59,6 @@ class OnTeam {
     reserve(threads + (plan.adds_early && team.rank() > 0 ? 1 : 0), tiles);
 
     const T seed = 1;
-    const auto row_counts =
-        detail::row_counts_at<typename G::Whole>(batch.scaled_to != 0 ? batch.scaled_to : batch.all.all_rows);
     const auto prepared = [&](std::size_t thread, const RowWindow& window, OperandSet reads) {
       auto frame = frame_at(thread, window, reads);
       frame.workspace = shared_->data();
@@ -127,7 +135,7 @@ class OnTeam {
     for (std::size_t n = plan.stage_starts[stage]; n != plan.stage_starts[stage + 1]; ++n) {
       for (std::size_t u = Code::sweeps.calls[n].first_use; u != Code::sweeps.calls[n].end_use; ++u) {
         const std::size_t buffer = Code::sweeps.uses[u].buffer;
-        if (buffer < G::graph.size.inputs) arguments |= constgrad::operands(G::graph.slots[buffer].source);
+        if (buffer < G::graph.size.inputs) arguments |= constgrad::operands(G::graph.slot_table[buffer].source);
       }
     }
     return arguments;
@@ -192,6 +200,7 @@ class OnTeam {
   std::vector<std::unique_ptr<Memory>> workers_;
   std::vector<Workspace<T, plan.kept_size>> kept_;
   std::vector<T> of_ranks_;
+  AmongRanks<G, Asked> among_ranks_;
 };
 
 }  // namespace constgrad::inline CONSTGRAD_NAMESPACE::detail

@@ -80,8 +80,8 @@ class RunInTiles {
                                                  std::index_sequence<I...> /*inputs*/) {
     // A list, because clang limits a fold to 256 terms.
     [[maybe_unused]] const bool done[]{
-        true,
-        deliver<G::graph.slots[I].size, Asked::request.wants(G::graph.slots[I], I)>(frame.gradients[I], from[I])...};
+        true, deliver<G::graph.slot_table[I].size, Asked::request.wants(G::graph.slot_table[I], I)>(frame.gradients[I],
+                                                                                                    from[I])...};
   }
 };
 
@@ -89,7 +89,7 @@ class RunInTiles {
 template <class Rows>
 constexpr bool wants_split_input(Request request) {
   for (std::size_t i = 0; i != Rows::Whole::graph.size.inputs; ++i) {
-    if (Rows::map.strides[i] != 0 && request.wants(Rows::Whole::graph.slots[i], i)) return true;
+    if (Rows::map.strides[i] != 0 && request.wants(Rows::Whole::graph.slot_table[i], i)) return true;
   }
   return false;
 }

@@ -217,7 +217,7 @@ class Program {
   CONSTGRAD_INLINE static constexpr void clear_unreached(const Frame& frame, std::index_sequence<I...> /*inputs*/) {
     // A list, because clang limits a fold to 256 terms.
     [[maybe_unused]] const bool done[]{
-        true, clear<(Asked::request.wants(graph.slots[I], I) && !plan.reached[I] ? graph.slots[I].size : 0)>(
+        true, clear<(Asked::request.wants(graph.slot_table[I], I) && !plan.reached[I] ? graph.slot_table[I].size : 0)>(
                   frame.gradients[I])...};
   }
 };

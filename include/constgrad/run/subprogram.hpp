@@ -4,7 +4,6 @@
 #include <array>
 #include <cstddef>
 
-#include "constgrad/autograd/evaluate.hpp"
 #include "constgrad/run/program.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {

@@ -110,7 +110,7 @@ class TiledBatches {
     T value = 0;
     const auto results = StepEnd<Trace, M>::addresses(value, updates_.data());
     const auto frame_at = frames(team, model, data, chosen, key);
-    forward_.run(team, {{.rows = chosen.size()}, true, rows},
+    forward_.run(team, {{.rows = chosen.size()}, true, false, rows},
                  [&](std::size_t thread, const RowWindow& window, OperandSet reads) {
                    return frame_at(results, thread, window, reads);
                  });
@@ -173,7 +173,8 @@ class Batches {
     double loss = 0;
     if constexpr (takes_any_rows) {
       const double scaled = chosen.size() == Batch ? 0 : tiled_.loss(team, model, data, chosen, key, Batch);
-      loss = tiled_.step(team, model, optimizer, data, chosen, key);
+      loss = chosen.size() == 1 ? single_.step(model, optimizer, data, chosen, key)
+                                : tiled_.step(team, model, optimizer, data, chosen, key);
       if (chosen.size() != Batch && simd::is_finite(loss) && simd::is_finite(scaled)) loss = scaled;
     }
     return loss;
@@ -191,6 +192,8 @@ class Batches {
  private:
   std::conditional_t<shared, Unused, WholeBatches<Batch, Loss, M, R...>> whole_;
   typename decltype(choose_tiles())::type tiled_;
+  // A loss often has a special case for one row, which the graph of a larger batch lacks.
+  std::conditional_t<takes_any_rows, WholeBatches<1, Loss, M, R...>, Unused> single_;
 };
 
 }  // namespace constgrad::inline CONSTGRAD_NAMESPACE::detail

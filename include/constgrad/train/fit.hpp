@@ -21,12 +21,12 @@
 #include "constgrad/io/atomic_file.hpp"
 #include "constgrad/train/batches.hpp"
 #include "constgrad/train/dataset.hpp"
-#include "constgrad/train/digest.hpp"
 #include "constgrad/train/history.hpp"
-#include "constgrad/train/loss_mark.hpp"
 #include "constgrad/train/progress.hpp"
-#include "constgrad/train/resume.hpp"
-#include "constgrad/train/run_state.hpp"
+#include "constgrad/train/resume/digest.hpp"
+#include "constgrad/train/resume/loss_mark.hpp"
+#include "constgrad/train/resume/run_state.hpp"
+#include "constgrad/train/resume/saved_run.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE {
 
@@ -309,7 +309,7 @@ History run_fit([[maybe_unused]] Team& team, [[maybe_unused]] M& model, [[maybe_
 }  // namespace detail
 
 /// Trains on batches of `Batch` rows. The loss takes the model, a batch of each array and, if it likes, a dropout key.
-/// It is also traced for a few rows. A team splits each batch among its threads and ranks.
+/// It is also compiled for one row. A team splits each batch among its threads and ranks.
 template <std::size_t Batch, AnyTeam Team, Function Loss, Model M, AnyOptimizer O, AnyRows... R>
   requires(Batch > 0)
 History fit(Team& team, Loss /*loss*/, M& model, O& optimizer, const Dataset<R...>& training,

@@ -34,6 +34,13 @@ using ModuleOf = typename Described<M>::type;
 template <class M, class R>
 inline constexpr std::size_t outputs_per_row = OutputShape<ModuleOf<M>, typename R::template Batch<1>>::size;
 
+/// Whether a row's output is known to depend on other rows of its batch. An operation without an axis rule is trusted.
+template <class Trace>
+constexpr bool joins_rows() {
+  constexpr const auto& map = WithRows<Trace, RowSource::all_arguments>::map;
+  return map.splits ? map.reduces : detail::states_axes(TreeOf<Trace::graph.steps[map.mixing_step].kernel>{});
+}
+
 /// Calls `body(memory)` with an object on the stack if it is small, and otherwise on the heap. So `predict` runs on a
 /// thread with a small stack.
 template <class Memory>
@@ -54,6 +61,8 @@ std::size_t predict_groups(const M& model, const R& inputs, std::size_t first, s
   using Workspace = WorkspaceFor<Trace>;
   detail::require<Trace::Shape::size == Count * outputs_per_row<M, R>,
                   mistake::RowForRow<typename Trace::Shape::template as<given>>>();
+  if constexpr (Count > 1 && Trace::Shape::size == Count * outputs_per_row<M, R>)
+    detail::require<!detail::joins_rows<Trace>(), mistake::JoinedRows<in_module<M>>>();
 
   const auto run = [&](T* workspace) CONSTGRAD_FLATTEN {
     for (; first + Count <= end; first += Count) {

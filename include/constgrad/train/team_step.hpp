@@ -4,12 +4,9 @@
 #include "constgrad/core/hide_macros.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cstddef>
-#include <cstdint>
 #include <numeric>
 #include <span>
-#include <stdexcept>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -87,38 +84,11 @@ template <class Team, class Trace, std::size_t Batch>
 inline constexpr bool is_shared =
     Team::has_ranks || (Team::has_threads && Batch > 1 && 3 * Trace::graph.multiply_adds() >= 2 * work_for_a_thread);
 
-/// What the ranks of a team keep between steps with one type of optimizer.
+/// Whether a team has taken a step with an optimizer of this type.
 template <class O>
-struct RankState {
-  bool has_stepped = false;
-  std::vector<double> reports;
+struct Stepped {
+  bool ever = false;
 };
-
-/// Where this rank's rows lie among those of all ranks. It also checks that they have the same numbers as arguments,
-/// since each rank takes the parts of a step that do not depend on rows by itself.
-template <class... X>
-RowWindow rows_among_ranks(const AnyTeam auto& team, std::vector<double>& reports, std::size_t rows, const X&... x) {
-  Random hash;
-  const auto note = [&]<class Y>([[maybe_unused]] const Y& number) {
-    if constexpr (std::is_arithmetic_v<Y>)
-      hash = {Random{hash.state ^ std::bit_cast<std::uint64_t>(static_cast<double>(number))}.next()};
-  };
-  (note(x), ...);
-  reports.assign(2 * team.rank_count(), 0);
-  reports[2 * team.rank()] = static_cast<double>(rows);
-  reports[(2 * team.rank()) + 1] = static_cast<double>(hash.state >> 11U);
-  team.sum(std::span(reports));
-
-  RowWindow window{.rows = rows, .all_rows = 0};
-  for (std::size_t rank = 0; rank < team.rank_count(); ++rank) {
-    if (reports[(2 * rank) + 1] != reports[1])
-      throw std::invalid_argument(
-          "constgrad: the ranks pass different numbers to one step. Only tensors with rows may differ");
-    if (rank == team.rank()) window.rows_before = window.all_rows;
-    window.all_rows += static_cast<std::size_t>(reports[2 * rank]);
-  }
-  return window;
-}
 
 /// A dropout key becomes the first rank's.
 template <class X>
@@ -134,14 +104,11 @@ decltype(auto) as_on_first_rank([[maybe_unused]] const AnyTeam auto& team, const
 
 template <class Trace, class Rows, std::size_t Batch, class Team, class M, class O, class... X>
 auto shared_step(Team& team, M& model, O& optimizer, const X&... x) {
-  TeamBatch batch{{.rows = Batch}, team.has_same_batch()};
+  const TeamBatch batch{{.rows = Batch}, team.has_same_batch(), true};
   if constexpr (Team::has_ranks) {
     // Ranks may differ in the type of this step, but not in that of the optimizer.
-    auto& state = team.template memory<RankState<O>>();
-    const bool first = !std::exchange(state.has_stepped, true);
+    const bool first = !std::exchange(team.template memory<Stepped<O>>().ever, true);
     if (first || optimizer.steps() + optimizer.skipped_steps() == 0) detail::broadcast_each(team, model, optimizer);
-    const RowWindow among = detail::rows_among_ranks(team, state.reports, Batch, x...);
-    if (!batch.is_on_every_rank) batch.all = among;
   }
   constexpr std::size_t rows = kernels::smaller(detail::rows_for_team<Rows>(), Batch);
   using G = Tiled<Rows, rows, Batch % rows == 0 ? TileKind::exact : TileKind::overlapping>;

@@ -11,7 +11,7 @@
 
 #include "constgrad/io/checkpoint.hpp"
 #include "constgrad/train/history.hpp"
-#include "constgrad/train/loss_mark.hpp"
+#include "constgrad/train/resume/loss_mark.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 

@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "constgrad/io/checkpoint.hpp"
-#include "constgrad/train/digest.hpp"
-#include "constgrad/train/run_state.hpp"
+#include "constgrad/train/resume/digest.hpp"
+#include "constgrad/train/resume/run_state.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 

@@ -16,7 +16,7 @@
 #include "constgrad/core/random.hpp"
 #include "constgrad/io/safetensors/contents.hpp"
 #include "constgrad/run/team.hpp"
-#include "constgrad/train/digest.hpp"
+#include "constgrad/train/resume/digest.hpp"
 
 namespace constgrad::inline CONSTGRAD_NAMESPACE::detail {
 
