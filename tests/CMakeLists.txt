@@ -35,6 +35,9 @@ add_dependencies(tests exported_headers)
 target_include_directories(tests PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(tests PRIVATE test_support)
 target_precompile_headers(tests PRIVATE support/testing.hpp)
+# These check passes and not kernels, and have many small graphs that would take long to optimise.
+set_source_files_properties(graph/rows_test.cpp autograd/agreement_test.cpp PROPERTIES COMPILE_OPTIONS -O0
+                                                                                       SKIP_PRECOMPILE_HEADERS ON)
 # A precompiled header loses the pragmas that silence g++ 12's own AVX-512 intrinsics.
 target_compile_options(tests PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized -Wno-maybe-uninitialized>)
 foreach(source IN LISTS sources)

@@ -124,8 +124,8 @@ class TensorView {
     requires std::is_const_v<T>
   = default;
 
-  constexpr const TensorView& operator=(
-      const TensorView& /*other*/) const  // NOLINT(bugprone-unhandled-self-assignment)
+  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment)
+  constexpr const TensorView& operator=(const TensorView& /*other*/) const
     requires(!std::is_const_v<T>)
   {
     mistake::ViewAssignment<given_type<TensorView>>::report();

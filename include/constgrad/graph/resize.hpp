@@ -63,7 +63,7 @@ struct CutLeaves {
 template <class Tree, TileCut Cut, class Op, class... Leaves>
 constexpr auto resized(Node<Op, Leaves...> /*tree*/) {
   constexpr int axis = axes_of<Tree>[Cut.link].result;
-  constexpr RowSplit split{Cut.to, Cut.within * Tree::Shape::product(static_cast<std::size_t>(axis + 1))};
+  constexpr RowSplit split{Cut.to, Cut.within * Tree::Shape::product(static_cast<std::size_t>(axis) + 1)};
   if constexpr (requires { typename Op::template InTile<Cut, split>; }) {
     return typename WithLeaves<Node<typename Op::template InTile<Cut, split>, Leaves...>, CutLeaves<Tree, Cut>>::type{};
   } else {

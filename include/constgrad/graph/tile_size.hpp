@@ -49,7 +49,7 @@ constexpr std::size_t cache_excess(const Graph<Capacity>& graph, bool backward, 
 /// The fewest rows with which the products use each weight often enough, on average over their work.
 template <TapeSize Capacity>
 constexpr std::size_t fewest_rows(const Graph<Capacity>& graph, const RowMap<Capacity>& map) {
-  double work = 1;
+  double work = 0;
   double loads = 0;
   for (std::size_t i = 0; i != graph.size.steps; ++i) {
     const Step& step = graph.steps[i];
@@ -62,7 +62,7 @@ constexpr std::size_t fewest_rows(const Graph<Capacity>& graph, const RowMap<Cap
     loads +=
         static_cast<double>(step.kernel->multiply_adds) * static_cast<double>(map.rows) / static_cast<double>(vectors);
   }
-  const auto rows = static_cast<std::size_t>((uses_of_a_weight * loads / work) + 0.5);
+  const auto rows = work == 0 ? 0 : static_cast<std::size_t>(uses_of_a_weight * loads / work);
   return rows < 1 ? 1 : rows;
 }
 

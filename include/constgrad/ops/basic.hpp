@@ -85,10 +85,11 @@ struct Overwrite {
   template <class Y, class Part>
   static constexpr void forward(Y y, auto whole, Part part, auto first) {
     using T = typename Y::value_type;
-    if constexpr (Y::size() <= 16) {
+    constexpr std::size_t size = Y::size();
+    if constexpr (size <= 16) {
       // One by one, so that a run of writes to a small tensor stays in registers.
       CONSTGRAD_UNROLL
-      for (std::size_t i = 0; i < Y::size(); ++i) y[i] = static_cast<T>(whole[i]);
+      for (std::size_t i = 0; i < size; ++i) y[i] = static_cast<T>(whole[i]);
     } else {
       kernels::copy<T, kernels::Block{1, Y::size()}>(y.data(), whole.data());
     }
