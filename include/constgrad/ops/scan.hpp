@@ -63,6 +63,7 @@ struct Scan {
                                                                          auto... /*others*/) {
     return {};
   }
+
   template <class Inputs>
   static constexpr std::size_t multiply_adds(auto /*first*/, Inputs /*inputs*/, auto... /*others*/) {
     return Inputs::extent(0) * kernels::Constant<Body::graph.multiply_adds()>::value;

@@ -29,7 +29,7 @@ class AmongRanks {
   RowWindow meet(const AnyTeam auto& team, std::size_t rows, const Frame& frame) {
     enum Field : unsigned char { row_count, step_hash, slope_hash, fields };
     Hash slopes;
-    for (const RowLaw& law : laws) slopes.add(law.slope), slopes.add(law.offset);
+    for (const RowLaw& law : laws) slopes.add(law.slope).add(law.offset);
     constexpr Hash of_graph = hash_graph();
     Hash step = of_graph;
     add_inputs(step, frame, std::make_index_sequence<Code::graph.size.inputs>{});
@@ -72,8 +72,9 @@ class AmongRanks {
   struct Hash {
     std::uint64_t value = 0;
 
-    constexpr void add(auto number) {
+    constexpr Hash& add(auto number) {
       value = Random{value ^ std::bit_cast<std::uint64_t>(static_cast<double>(number))}.next();
+      return *this;
     }
 
     /// As many of its bits as a `double` holds.
@@ -92,9 +93,9 @@ class AmongRanks {
 
   static constexpr Hash hash_graph() {
     Hash hash;
-    for (const Totals& totals : Code::plan.totals) hash.add(totals.sums), hash.add(totals.maxima);
+    for (const Totals& totals : Code::plan.totals) hash.add(totals.sums).add(totals.maxima);
     for (const RowLaw& law : laws)
-      hash.add(law.inverse), hash.add(static_cast<long long>((law.offset * 16) + (law.offset < 0 ? -0.5 : 0.5)));
+      hash.add(law.inverse).add(static_cast<long long>((law.offset * 16) + (law.offset < 0 ? -0.5 : 0.5)));
     for (std::size_t i = 0; i != G::graph.size.steps; ++i) {
       if (G::graph.steps[i].rows > AxisFate::kept) hash.add(G::graph.slot_table[G::graph.steps[i].result].size);
     }

@@ -45,7 +45,10 @@ class OnTeam {
     if constexpr (Team::has_ranks) {
       if (batch.may_differ) {
         const RowWindow among = among_ranks_.meet(team, batch.all.rows, frame_at(0, RowWindow{}, 0));
-        if (!batch.is_on_every_rank) batch.all = among, row_counts = among_ranks_.row_counts(team, among);
+        if (!batch.is_on_every_rank) {
+          batch.all = among;
+          row_counts = among_ranks_.row_counts(team, among);
+        }
       }
     }
 
@@ -87,7 +90,7 @@ class OnTeam {
           if (thread >= started) Worker::start(workers_[thread]->data());
           this->template phase<Phase>(thread, first + (tiles * thread / busy), first + (tiles * (thread + 1) / busy),
                                       batch.all, [&](std::size_t tile, const RowWindow& window) {
-                                        constexpr OperandSet reads = arguments_read_in(2 * Phase + 1);
+                                        constexpr OperandSet reads = arguments_read_in((2 * Phase) + 1);
                                         auto frame = prepared(thread, window, reads);
                                         frame.tiles.kept = kept_.empty() ? nullptr : kept_[tile - first].data();
                                         return frame;
