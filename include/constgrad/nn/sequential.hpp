@@ -14,7 +14,7 @@ namespace detail {
 
 template <class Part>
     struct Drops : std::bool_constant < requires {
-  requires(Part::dropout_percent > 0);
+  requires(Part::dropout_percent != 0);
 }>{};
 
 template <class Part>
