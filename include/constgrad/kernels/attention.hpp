@@ -2,6 +2,8 @@
 //
 // Queries are taken in blocks, with one query to a lane. So softmax needs no sums across lanes, and each block visits
 // only the keys that one of its queries may see: padding and the far side of a causal mask cost next to nothing.
+// A short block of queries or keys comes first. It costs nearly as much for each key as a whole one, and under a causal
+// mask the first queries see the fewest keys.
 #pragma once
 
 #include <cstddef>
@@ -65,6 +67,8 @@ struct AttentionGradients {
 template <class T, AttentionSizes S, std::size_t Rows>
 class QueryBlock {
   static constexpr std::size_t key_block = 16;
+  static constexpr std::size_t short_keys = S.keys % key_block;
+  static constexpr std::size_t short_queries = S.queries % query_block;
   static constexpr std::size_t output_row = S.heads * S.value_depth;
   static constexpr T scale = 1 / simd::exact_sqrt(static_cast<T>(S.depth));
 
@@ -75,8 +79,8 @@ class QueryBlock {
     end_ = S.causal ? smaller(S.keys, first + Rows) : S.keys;
     while (end_ > 0 && !is_seen(end_ - 1)) --end_;
     while (begin_ < end_ && !is_seen(begin_)) ++begin_;
-    begin_ = begin_ / key_block * key_block;
-    end_ = smaller(divide_up(end_, key_block) * key_block, S.keys);
+    begin_ = S.keys - smaller(divide_up(S.keys - begin_, key_block) * key_block, S.keys);
+    if (end_ > 0) end_ = S.keys - ((S.keys - end_) / key_block * key_block);
   }
 
   CONSTGRAD_INLINE constexpr void forward(T* y, T* all_weights) const {
@@ -133,8 +137,10 @@ class QueryBlock {
     }
   }
 
+  /// The short block's weights lie last, so that the others stay aligned.
   [[nodiscard]] constexpr std::size_t weights_start(std::size_t head) const {
-    return ((head * S.queries) + first_) * S.keys;
+    const std::size_t earlier_queries = (Rows == query_block ? first_ : S.queries) - short_queries;
+    return ((earlier_queries * S.heads) + (head * Rows)) * S.keys;
   }
 
   [[nodiscard]] CONSTGRAD_INLINE constexpr bool is_seen(std::size_t key) const {
@@ -157,13 +163,22 @@ class QueryBlock {
 
   template <class Body>
   CONSTGRAD_INLINE constexpr void for_each_key_block(Body body) const {
-    constexpr std::size_t whole = S.keys / key_block * key_block;
-    if constexpr (whole > 0) {
-      for (std::size_t key = begin_; key < smaller(end_, whole); key += key_block) body(Constant<key_block>{}, key);
+    if constexpr (short_keys > 0) {
+      if (begin_ == 0 && end_ > 0) body(Constant<short_keys>{}, 0);
     }
-    if constexpr (whole < S.keys) {
-      if (end_ > whole) body(Constant<S.keys - whole>{}, whole);
+    if constexpr (S.keys >= key_block) {
+      for (std::size_t key = begin_ == 0 ? short_keys : begin_; key < end_; key += key_block)
+        body(Constant<key_block>{}, key);
     }
+  }
+
+  /// Combines `term(key)` over the keys into `total`, in chains that do not wait for each other.
+  template <class Pack>
+  CONSTGRAD_INLINE constexpr Pack over_keys(Pack total, auto combine, auto term) const {
+    for_each_key_block([&]<std::size_t Count>(Constant<Count>, std::size_t key) CONSTGRAD_LAMBDA {
+      total = combine(total, kernels::combine_run<Count>(term, key, combine));
+    });
+    return total;
   }
 
   /// products[key][query] = keys[key] . queries[query]
@@ -200,12 +215,11 @@ class QueryBlock {
       using Pack = typename Lanes::Pack;
       constexpr T hidden_score = std::numeric_limits<T>::lowest() / 4;
       T* const column = scores + r;
-      Pack top = hidden_score;
-      for (std::size_t key = begin_; key < end_; ++key) {
+      Pack top = over_keys(Pack(hidden_score), Larger{}, [&](std::size_t key) CONSTGRAD_LAMBDA {
         const Pack score = select(allowed(lanes, r, key), lanes.load(column + (key * Rows)) * scale, hidden_score);
         lanes.store(column + (key * Rows), score);
-        top = larger(top, score);
-      }
+        return score;
+      });
       top = select(top == hidden_score, 0, top);
       Pack total = 0;
       for (std::size_t key = begin_; key < end_; ++key) {
@@ -222,9 +236,9 @@ class QueryBlock {
   /// From the gradient of the weights to that of the unscaled scores, in place.
   CONSTGRAD_INLINE constexpr void through_softmax(T* slopes, const T* weights) const {
     for_each_pack<T, Rows>([&]<class Lanes>(Lanes lanes, std::size_t r) {
-      typename Lanes::Pack mean = 0;
-      for (std::size_t i = (begin_ * Rows) + r; i < end_ * Rows; i += Rows)
-        mean = mean + (lanes.load(slopes + i) * lanes.load(weights + i));
+      const auto mean = over_keys(typename Lanes::Pack(0), Plus{}, [&](std::size_t key) CONSTGRAD_LAMBDA {
+        return lanes.load(slopes + (key * Rows) + r) * lanes.load(weights + (key * Rows) + r);
+      });
       for (std::size_t i = (begin_ * Rows) + r; i < end_ * Rows; i += Rows) {
         lanes.store(slopes + i, (lanes.load(slopes + i) - mean) * (lanes.load(weights + i) * scale));
       }
@@ -258,8 +272,9 @@ class QueryBlock {
 /// Calls `body(block)` for each block of queries.
 template <AttentionSizes S, class T, class Body>
 CONSTGRAD_INLINE constexpr void for_each_query_block(const AttentionInputs<T>& inputs, Body body) {
-  for_each_block<S.queries, query_block>(
-      [&]<std::size_t Rows>(Constant<Rows>, std::size_t first) { body(QueryBlock<T, S, Rows>(inputs, first)); });
+  for_each_block<S.queries, query_block>([&]<std::size_t Rows>(Constant<Rows>, std::size_t start) {
+    body(QueryBlock<T, S, Rows>(inputs, Rows == query_block ? start + (S.queries % query_block) : 0));
+  });
 }
 
 }  // namespace constgrad::inline CONSTGRAD_NAMESPACE::kernels
