@@ -122,6 +122,26 @@ TEST_CASE("a Jacobian is right in both modes: as one batch, unrolled, and throug
   CHECK(product == cg::Tensor<float, 2, 2, 3>{{{{1, 2, 3}, {0, 0, 0}}, {{0, 0, 0}, {1, 2, 3}}}});
 }
 
+TEST_CASE("a Jacobian takes the matrix that meets its unit vectors as it is") {
+  constexpr auto check = []<std::size_t In>(auto f, cg::Tensor<double, In> x, auto weight) {
+    const auto jacobian = cg::jacobian(f, x, weight);
+    const auto expected = numeric_jacobian([&](auto a) { return f(a, weight); }, x);
+    CHECK(gap(cg::reshape(jacobian, typename decltype(expected)::Shape{}), expected) < 1e-9);
+  };
+  const auto x = random_tensor<double, 4>(1);
+  constexpr auto last = [](auto a, auto w) { return cg::linear(cg::sin(a), w); };
+  constexpr auto first = [](auto a, auto w) { return cg::sin(cg::linear(a, w)); };
+  check(last, x, random_tensor<double, 4, 4>(2));
+  check(first, x, random_tensor<double, 5, 4>(2));
+  check([](auto a, auto w) { return cg::matmul(a, w); }, x, random_tensor<double, 4, 4>(2));
+  check([](auto a, auto w) { return cg::matmul(a, w) * cg::matmul(a * a, w); }, x, random_tensor<double, 4, 5>(2));
+  // Two vectors meet a matrix here, and a range of its outputs there.
+  check([](auto a, auto w) { return cg::linear(cg::reshape<2, 2>(a), w); }, x, random_tensor<double, 2, 2>(2));
+  check([](auto a, auto w) { return cg::linear<1, 3>(a, w); }, x, random_tensor<double, 4, 4>(2));
+  check_passes(cg::check_gradient([](auto w, auto a) { return weighted_sum(cg::jacobian(decltype(last){}, a, w)); },
+                                  random_tensor<double, 3, 4>(2), x));
+}
+
 TEST_CASE("products with Jacobians and Hessians") {
   constexpr auto f = [](auto x) { return x[0] * x[0] * x[1] + cg::pow(x[1], 3); };
   constexpr cg::Tensor<double, 2> x{2, 3};

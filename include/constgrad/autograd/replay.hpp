@@ -69,8 +69,9 @@ struct TracedStep<Node<Op, Children...>, Directions, List<Leaves...>, std::index
   using Tree = Node<Op, Children...>;
   using Result = decltype(derivative_leaf<Directions, LeafOf<Tree>>());
   template <std::size_t I>
-  using LeafAt = decltype(derivative_leaf<Directions, std::tuple_element_t<I, std::tuple<Leaves...>>,
-                                          Elementwise<Op> ? Tree::Shape::rank : 0>());
+  using OperandAt = std::tuple_element_t<I, std::tuple<Leaves...>>;
+  template <std::size_t I>
+  using LeafAt = decltype(derivative_leaf<Directions, OperandAt<I>, Elementwise<Op> ? Tree::Shape::rank : 0>());
   /// The step as the derivative of operand `I` goes through it.
   template <std::size_t I>
   using Backward = Adjoint<Node<Op, std::conditional_t<K == I, LeafAt<K>, Leaves>...>, I>;
@@ -84,6 +85,19 @@ struct TracedStep<Node<Op, Children...>, Directions, List<Leaves...>, std::index
     } else {
       return constgrad::apply<Op>(value_on<Leaves>(tape, x[K])...).cut();
     }
+  }
+
+  /// Whether the step multiplies one vector by a matrix, which can then stand for its product with an identity.
+  template <bool Reverse>
+  static constexpr bool skips_identity() {
+    if constexpr (Directions > 1 && requires { Op::template times_identity<Reverse>(Value<float, 1, 1>{}); })
+      return width_of<Expr<std::conditional_t<Reverse, Tree, OperandAt<0>>>> == Directions;
+    return false;
+  }
+
+  template <bool Reverse>
+  [[nodiscard]] constexpr Source times_identity() const {
+    return Op::template times_identity<Reverse>(value_on<OperandAt<1>>(tape, x[1])).cut();
   }
 
   /// Adds the gradient of operand `I` to `sum`.
@@ -203,7 +217,8 @@ class Replay {
 
   [[nodiscard]] constexpr Source result() const { return values_[result_slot]; }
 
-  /// Reverse mode: the gradient of one input, from that of the result.
+  /// Reverse mode: the gradient of one input, from that of the result. In both modes, several `Directions` are the rows
+  /// of an identity matrix.
   template <std::size_t Input, std::size_t Directions = 1>
   [[nodiscard]] constexpr Source pull_back(Source seed) const {
     using Asked = AddToInputs<constgrad::operands(Input)>;
@@ -261,8 +276,16 @@ class Replay {
   constexpr bool differentiate_at(Source* derivatives) const {
     constexpr KernelCall call = sweeps_of<Trace, Asked>.calls[Index];
     constexpr Step step = recording.steps[call.step];
-    differentiate<StepAt<call.step, Directions>, Reverse, call.writes.wanted, is_guarded<Asked, Reverse>(call)>(
-        step, derivatives, std::make_index_sequence<step.kernel->operands>{});
+    using Traced = StepAt<call.step, Directions>;
+    constexpr std::size_t first_operand = recording.operands[step.first_operand];
+    constexpr bool meets_seed = Reverse ? step.result == result_slot : first_operand == 0;
+    if constexpr (meets_seed && Traced::template skips_identity<Reverse>()) {
+      derivatives[Reverse ? first_operand : step.result] =
+          with_operands<Traced>(step).template times_identity<Reverse>();
+    } else {
+      differentiate<Traced, Reverse, call.writes.wanted, is_guarded<Asked, Reverse>(call)>(
+          step, derivatives, std::make_index_sequence<step.kernel->operands>{});
+    }
     return true;
   }
 

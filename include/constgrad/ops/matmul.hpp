@@ -112,6 +112,17 @@ struct Affine {
     return Product<X, W>::scratch_size(Wanted);
   }
 
+  /// The derivatives along all unit vectors: [In, Out] in forward mode, and [Out, In] in reverse mode.
+  template <bool Reverse>
+    requires(Count == 0)
+  static constexpr auto times_identity(const auto& weight) {
+    if constexpr (Reverse == Transposed) {
+      return weight;
+    } else {
+      return constgrad::transpose(weight);
+    }
+  }
+
   template <class X, class W>
   static constexpr void forward(auto y, auto* scratch, X x, W weight, auto... bias) {
     constexpr auto start = sizeof...(bias) == 0 ? kernels::Start::zero : kernels::Start::bias;
