@@ -170,3 +170,17 @@ TEST_CASE("predict takes any number of rows") {
   std::vector<double> few(3);
   check_mentions(error_of([&] { cg::predict(net, cg::rows<2>(x), few); }), {"40 rows give 80 outputs", "room for 3"});
 }
+
+TEST_CASE("predict takes a wide model through batches, small groups and single rows") {
+  using Wide = cg::Linear<70, 60, double>;
+  const auto net = initialized<Wide>();
+  const auto x = random_tensor<double, 90, 70>(3);
+  const auto expected = net(x);
+  cg::InferenceWorkspace<Wide, cg::Tensor<double, 32, 70>> workspace;
+  for (std::size_t count = 0; count <= 90; ++count) {
+    std::vector<double> outputs(60 * count);
+    const auto inputs = cg::rows<70>(std::span(x.data(), 70 * count));
+    CHECK(allocations_in([&] { cg::predict<32>(workspace, net, inputs, outputs); }) == 0);
+    CHECK(gap(outputs, std::span(expected.data(), 60 * count)) < 1e-13);
+  }
+}

@@ -34,6 +34,9 @@ using ModuleOf = typename Described<M>::type;
 template <class M, class R>
 inline constexpr std::size_t outputs_per_row = OutputShape<ModuleOf<M>, typename R::template Batch<1>>::size;
 
+template <std::size_t Count, class M, class R>
+using PredictionRoom = WorkspaceFor<QueryTrace<M, typename R::template Batch<Count>>>;
+
 /// Whether a row's output is known to depend on other rows of its batch. An operation without an axis rule is trusted.
 template <class Trace>
 constexpr bool joins_rows() {
@@ -53,34 +56,54 @@ void with_memory(auto body) {
   }
 }
 
-/// Runs the model on `Count` rows at a time from `first` on, as far as whole groups go. Returns where it stopped.
-/// `lent` is the caller's workspace, or null.
+/// Runs the model on `Count` rows at a time, from `first` on, while a whole group is left.
 template <std::size_t Count, class M, class R, class T>
-std::size_t predict_groups(const M& model, const R& inputs, std::size_t first, std::size_t end, T* outputs, T* lent) {
+CONSTGRAD_OUTLINE void run_groups(T* workspace, const M& model, R inputs, std::size_t first, std::size_t end,
+                                  T* outputs) {
   using Trace = QueryTrace<M, typename R::template Batch<Count>>;
-  using Workspace = WorkspaceFor<Trace>;
   detail::require<Trace::Shape::size == Count * outputs_per_row<M, R>,
                   mistake::RowForRow<typename Trace::Shape::template as<given>>>();
   if constexpr (Count > 1 && Trace::Shape::size == Count * outputs_per_row<M, R>)
     detail::require<!detail::joins_rows<Trace>(), mistake::JoinedRows<in_module<M>>>();
 
-  const auto run = [&](T* workspace) CONSTGRAD_FLATTEN {
-    for (; first + Count <= end; first += Count) {
-      detail::run_forward<Trace>(workspace, std::array{outputs + (first * outputs_per_row<M, R>)},
-                                 static_cast<const typename M::ModuleType&>(model), inputs.template at<Count>(first));
-    }
-  };
-  if (lent != nullptr) run(lent);
-  if (first + Count <= end) detail::with_memory<Workspace>([&](Workspace& own) { run(own.data()); });
-  return first;
+  for (; first + Count <= end; first += Count) {
+    detail::run_forward<Trace>(workspace, std::array{outputs + (first * outputs_per_row<M, R>)},
+                               static_cast<const typename M::ModuleType&>(model), inputs.template at<Count>(first));
+  }
+}
+
+/// The same in `lent`, the caller's workspace, or in its own if that is null. Returns where it stopped.
+template <std::size_t Count, class M, class R, class T>
+std::size_t predict_groups(const M& model, const R& inputs, std::size_t first, std::size_t end, T* outputs, T* lent) {
+  if (first + Count > end) return first;
+  const auto run = [&](T* workspace) { detail::run_groups<Count>(workspace, model, inputs, first, end, outputs); };
+  if (lent != nullptr) {
+    run(lent);
+  } else {
+    detail::with_memory<PredictionRoom<Count, M, R>>([&](auto& own) { run(own.data()); });
+  }
+  return end - ((end - first) % Count);
+}
+
+/// The rows of a group after the whole batches. A single vector uses each weight once, so loading the weights would
+/// take most of its time. Small models, and rows that are sequences, do not repay compiling another size.
+template <std::size_t Batch, class M, class R>
+constexpr std::size_t rows_after_batches() {
+  constexpr std::size_t few = 8;
+  using Row = typename R::template Batch<1>;
+  if constexpr (Batch > 2 * few && Row::rank <= 2 && multiply_adds<M, Row> >= 4096)
+    return PredictionRoom<few, M, R>::size <= PredictionRoom<Batch, M, R>::size ? few : Batch;
+  return Batch;
 }
 
 template <std::size_t Batch, class M, class R, class T>
 void predict_range(const M& model, const R& inputs, std::size_t first, std::size_t end, T* outputs, T* lent) {
-  const std::size_t done = detail::predict_groups<Batch>(model, inputs, first, end, outputs, lent);
-  if (done > first && 4 * (end - done) > Batch) {
-    // One more batch that overlaps the last is cheaper than many single rows.
-    detail::predict_groups<Batch>(model, inputs, end - Batch, end, outputs, lent);
+  constexpr std::size_t group = detail::rows_after_batches<Batch, M, R>();
+  std::size_t done = detail::predict_groups<Batch>(model, inputs, first, end, outputs, lent);
+  done = detail::predict_groups<group>(model, inputs, done, end, outputs, lent);
+  if (done > first && 4 * (end - done) > group) {
+    // One more group that overlaps the last is cheaper than many single rows.
+    detail::predict_groups<group>(model, inputs, end - group, end, outputs, lent);
   } else {
     detail::predict_groups<1>(model, inputs, done, end, outputs, lent);
   }
@@ -156,8 +179,7 @@ template <std::size_t Batch = 64, AnyWorkspace W, AnyModule M, AnyRows R>
 void predict([[maybe_unused]] W& workspace, [[maybe_unused]] const M& model, [[maybe_unused]] const R& inputs,
              [[maybe_unused]] std::span<detail::Prediction<M>> outputs) {
   constexpr std::size_t size =
-      std::max(detail::WorkspaceFor<detail::QueryTrace<M, typename R::template Batch<Batch>>>::size,
-               detail::WorkspaceFor<detail::QueryTrace<M, typename R::template Batch<1>>>::size);
+      std::max(detail::PredictionRoom<Batch, M, R>::size, detail::PredictionRoom<1, M, R>::size);
   if constexpr (detail::has_room<W, detail::Prediction<M>, size>)
     detail::predict_all<Batch>(Alone{}, model, inputs, outputs, workspace.data());
 }
