@@ -173,3 +173,26 @@ TEST_CASE("fit takes the exact step on a short batch, and refuses one that it ca
   CHECK(gap(history.epochs[0].validation_loss.value_or(0),
             cg::evaluate(mixing, fitted, cg::slice<0, 0, 4>(xs), cg::slice<0, 0, 4>(ys))) < 1e-13);
 }
+
+namespace {
+
+template <std::size_t Divisor>
+struct OverGroups {
+  constexpr auto operator()(const auto& net, auto x) const {
+    constexpr std::size_t groups = (decltype(x)::Shape::extent(0) / Divisor) + 1;
+    return cg::sum(net(x)) / groups;
+  }
+};
+
+template <std::size_t Batch, class Loss>
+constexpr bool takes_short_batches = cg::detail::Splits<
+    cg::detail::SplitOf<cg::detail::FamilyOf<Loss, cg::Linear<1, 1>, cg::Tensor<float, Batch, 1>>, Batch, true>>;
+
+// An integer division of the number of rows must not pass for a line.
+static_assert(takes_short_batches<8, OverGroups<1>>);
+static_assert(!takes_short_batches<8, OverGroups<2>>);
+static_assert(!takes_short_batches<8, OverGroups<3>>);
+static_assert(!takes_short_batches<32, OverGroups<3>>);
+static_assert(!takes_short_batches<32, OverGroups<5>>);
+
+}  // namespace

@@ -564,9 +564,10 @@ struct MixesRows : Mistake {
 template <class... Facts>
 struct JoinedRows : Mistake {
   static constexpr auto report() {
-    static_assert(fits<Facts...>,
-                  "constgrad: the model may make one row's output depend on other rows, so predict cannot choose their "
-                  "batches. Call it on a whole batch; or, for each row alone, use predict<1>.");
+    static_assert(
+        fits<Facts...>,
+        "constgrad: the model may make one row's output depend on other rows or on their number, so predict cannot "
+        "choose their batches. Call it on a whole batch; or, for each row alone, use predict<1>.");
   }
 };
 

@@ -92,17 +92,29 @@ struct Signatures<G, std::index_sequence<I...>> {
   static constexpr std::uint64_t of_steps[sizeof...(I)]{signature_of<TreeOf<G::recorded.steps[I].kernel>>...};
 };
 
-/// The same for a whole graph, with its literals.
-template <class G>
-constexpr std::uint64_t graph_signature() {
+template <class G, std::size_t... I>
+constexpr std::uint64_t find_graph_signature(std::index_sequence<I...> /*steps*/) {
+  const auto& graph = G::graph;
   std::uint64_t hash = 1;
-  for (const std::uint64_t step : Signatures<G>::of_steps) hash = detail::mixed_into(hash, step);
-  for (const Slot& slot : G::recorded.slot_table) {
-    if (slot.kind == Slot::Kind::constant)
-      hash = detail::mixed_into(hash, std::bit_cast<std::uint64_t>(G::recorded.constants[slot.source]));
+  const Step* step = graph.steps;
+  for (const std::uint64_t tree : {signature_of<TreeOf<G::graph.steps[I].kernel>>...}) {
+    hash = detail::mixed_into(hash, tree);
+    for (std::size_t k = 0; k < step->kernel->operands; ++k) {
+      const Slot& slot = graph.slot_table[graph.operands[step->first_operand + k]];
+      if (slot.kind != Slot::Kind::constant) continue;
+      // A product carries only upwards, and a round number has all its bits at the top.
+      const auto bits = std::bit_cast<std::uint64_t>(graph.constants[slot.source]);
+      hash = detail::mixed_into(hash, bits ^ (bits >> 32U));
+    }
+    ++step;
   }
   return hash;
 }
+
+/// The same for the live steps of a whole graph, with their literals.
+template <class G>
+inline constexpr std::uint64_t graph_signature =
+    detail::find_graph_signature<G>(std::make_index_sequence<G::graph.size.steps>{});
 
 /// How the slots of a graph change with its rows.
 template <TapeSize Capacity>
@@ -140,12 +152,13 @@ constexpr bool has_same_numbers(const A& a, const B& b, std::size_t slot, std::s
   return true;
 }
 
-/// `Family::Trace<N>` is the function on N rows. One of the other sizes is small and one is large and odd, so that a
-/// bound on the size shows, and so does rounding down.
+/// `Family::Trace<N>` is the function on N rows. One of the other sizes is small and one is large, so that a bound
+/// on the size shows. Their distances from `Rows` have no common factor, so that an integer division by any number
+/// shows.
 template <class Family, std::size_t Rows>
 constexpr auto find_row_laws() {
   constexpr std::size_t few = Rows == 2 ? 3 : 2;
-  constexpr std::size_t many = (2 * Rows) + 1;
+  constexpr std::size_t many = Rows == 2 ? 5 : (2 * Rows) - 1;
   using First = typename Family::template Trace<Rows>;
   using Few = typename Family::template Trace<few>;
   using Many = typename Family::template Trace<many>;

@@ -42,7 +42,7 @@ struct Scan {
                     Cut.to, detail::TileKind::inner>,
       Scanned>;
 
-  static constexpr std::uint64_t signature() { return detail::graph_signature<Body>(); }
+  static constexpr std::uint64_t signature() { return detail::graph_signature<Body>; }
 
   static constexpr bool states_axes() {
     return detail::all_state_axes<Body>(std::make_index_sequence<Body::graph.size.steps>{});

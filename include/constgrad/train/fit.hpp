@@ -67,7 +67,8 @@ class Fitter {
     if (!Steps::takes_any_rows &&
         (used(training.size()) % Batch != 0 || (validation != nullptr && used(validation->size()) % Batch != 0))) {
       throw std::invalid_argument(
-          "constgrad: the loss may mix its rows otherwise than by sums and maxima, so every batch must have all " +
+          "constgrad: the loss may mix its rows otherwise than by sums and maxima, or use their number otherwise than "
+          "as a * rows + b, so every batch must have all " +
           std::to_string(Batch) + ". Set drop_last; or, if it uses your own operation, give that an axes rule");
     }
     if (options.patience > 0 && validation == nullptr)

@@ -5,12 +5,14 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
+#include "constgrad/graph/row_counts.hpp"
 #include "constgrad/int8/quantized.hpp"
 #include "constgrad/nn/queries.hpp"
 #include "constgrad/run/team.hpp"
@@ -35,13 +37,25 @@ template <class M, class R>
 inline constexpr std::size_t outputs_per_row = OutputShape<ModuleOf<M>, typename R::template Batch<1>>::size;
 
 template <std::size_t Count, class M, class R>
-using PredictionRoom = WorkspaceFor<QueryTrace<M, typename R::template Batch<Count>>>;
+using PredictionTrace = QueryTrace<M, typename R::template Batch<Count>>;
+template <std::size_t Count, class M, class R>
+using PredictionRoom = WorkspaceFor<PredictionTrace<Count, M, R>>;
 
 /// Whether a row's output is known to depend on other rows of its batch. An operation without an axis rule is trusted.
 template <class Trace>
 constexpr bool joins_rows() {
   constexpr const auto& map = WithRows<Trace, RowSource::all_arguments>::map;
   return map.splits ? map.reduces : detail::states_axes(TreeOf<Trace::graph.steps[map.mixing_step].kernel>{});
+}
+
+/// Whether a model computes with the size of its batch. One row may take other steps to the same result, so if it
+/// differs, a third size decides.
+template <std::size_t Count, class M, class R>
+constexpr bool counts_rows() {
+  constexpr std::uint64_t own = graph_signature<PredictionTrace<Count, M, R>>;
+  if constexpr (own != graph_signature<PredictionTrace<1, M, R>>)
+    return own != graph_signature<PredictionTrace<Count == 2 ? 3 : 2, M, R>>;
+  return false;
 }
 
 /// Calls `body(memory)` with an object on the stack if it is small, and otherwise on the heap. So `predict` runs on a
@@ -60,11 +74,12 @@ void with_memory(auto body) {
 template <std::size_t Count, class M, class R, class T>
 CONSTGRAD_OUTLINE void run_groups(T* workspace, const M& model, R inputs, std::size_t first, std::size_t end,
                                   T* outputs) {
-  using Trace = QueryTrace<M, typename R::template Batch<Count>>;
+  using Trace = PredictionTrace<Count, M, R>;
   detail::require<Trace::Shape::size == Count * outputs_per_row<M, R>,
                   mistake::RowForRow<typename Trace::Shape::template as<given>>>();
   if constexpr (Count > 1 && Trace::Shape::size == Count * outputs_per_row<M, R>)
-    detail::require<!detail::joins_rows<Trace>(), mistake::JoinedRows<in_module<M>>>();
+    detail::require<!detail::joins_rows<Trace>() && !detail::counts_rows<Count, M, R>(),
+                    mistake::JoinedRows<in_module<M>>>();
 
   for (; first + Count <= end; first += Count) {
     detail::run_forward<Trace>(workspace, std::array{outputs + (first * outputs_per_row<M, R>)},
