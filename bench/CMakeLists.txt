@@ -92,6 +92,13 @@ list(APPEND family "Mlp<float,Task::regress,640,160,160,160,160>")
 add_mlps(sizes ${family})
 add_outside_peers(sizes ${family})
 
+# It must start before the libraries that ask about the processor.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_library(hide_avx512 MODULE harness/hide_avx512.cpp)
+  target_link_libraries(hide_avx512 PRIVATE constgrad_warnings)
+  target_link_options(hide_avx512 PRIVATE LINKER:-z,initfirst)
+endif()
+
 if(CONSTGRAD_MPI)
   add_executable(bench_ranks ranks.cpp)
   target_link_libraries(bench_ranks PRIVATE bench_common constgrad::mpi)
