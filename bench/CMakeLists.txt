@@ -95,6 +95,7 @@ add_outside_peers(sizes ${family})
 # It must start before the libraries that ask about the processor.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   add_library(hide_avx512 MODULE harness/hide_avx512.cpp)
+  target_compile_features(hide_avx512 PRIVATE cxx_std_20)
   target_link_libraries(hide_avx512 PRIVATE constgrad_warnings)
   target_link_options(hide_avx512 PRIVATE LINKER:-z,initfirst)
 endif()

@@ -10,6 +10,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstring>
+#include <string_view>
 
 namespace {
 
@@ -48,9 +49,10 @@ void answer_cpuid(int /*signal*/, siginfo_t* info, void* context) {
   registers[REG_RIP] += 2;
 }
 
-[[gnu::constructor]] void hide_avx512() {
+[[gnu::constructor]] void hide_avx512(int /*count*/, char** arguments) {
   __builtin_cpu_init();
-  if (!__builtin_cpu_supports("avx512f")) return;
+  // g++, which torch.compile starts, has its own handler for this signal.
+  if (!__builtin_cpu_supports("avx512f") || std::string_view(arguments[0]).ends_with("cc1plus")) return;
   struct sigaction action{};
   action.sa_sigaction = answer_cpuid;
   action.sa_flags = SA_SIGINFO;
