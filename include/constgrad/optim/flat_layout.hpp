@@ -49,24 +49,67 @@ constexpr auto lay_out_flat() {
 template <class M>
 inline constexpr auto flat_layout = lay_out_flat<M>();
 
-template <std::size_t Count, std::size_t Tensor, std::size_t Offset, class Body>
-CONSTGRAD_INLINE constexpr bool visit_if_any([[maybe_unused]] const Body& body) {
-  if constexpr (Count > 0) body(kernels::Constant<Count>{}, Tensor, Offset);
+/// Whether a model has so many tensors that code for each would be slow to compile.
+template <class M>
+inline constexpr bool has_many_tensors = tensor_count<M> > 16;
+
+/// The trainable tensors in groups that share their code. If there are many, a group has all those of one size.
+template <std::size_t Tensors>
+struct TensorGroups {
+  struct Member {
+    std::size_t tensor;
+    std::size_t offset;
+  };
+
+  Member members[Tensors + 1];
+  std::size_t starts[Tensors + 1];
+  std::size_t count;
+};
+
+template <class M>
+constexpr auto group_tensors() {
+  TensorGroups<tensor_count<M>> groups{};
+  bool taken[tensor_count<M> + 1]{};
+  std::size_t end = 0;
+  for (std::size_t first = 0; first != tensor_count<M>; ++first) {
+    if (taken[first] || tensor_table<M>[first].role != Role::trainable) continue;
+    for (std::size_t i = first; i != (has_many_tensors<M> ? tensor_count<M> : first + 1); ++i) {
+      if (tensor_table<M>[i].role != Role::trainable || tensor_table<M>[i].size != tensor_table<M>[first].size)
+        continue;
+      groups.members[end++] = {i, flat_layout<M>.offsets[i]};
+      taken[i] = true;
+    }
+    groups.starts[++groups.count] = end;
+  }
+  return groups;
+}
+template <class M>
+inline constexpr auto tensor_groups = group_tensors<M>();
+
+template <class M, std::size_t First, std::size_t End, class Body>
+CONSTGRAD_INLINE constexpr bool visit_group(const Body& body) {
+  constexpr auto first = tensor_groups<M>.members[First];
+  constexpr kernels::Constant<tensor_table<M>[first.tensor].size> size;
+  if constexpr (End == First + 1) {
+    body(size, first.tensor, first.offset);
+  } else {
+    CONSTGRAD_READABLE(groups, tensor_groups<M>);
+    for (std::size_t i = First; i != End; ++i) body(size, groups.members[i].tensor, groups.members[i].offset);
+  }
   return true;
 }
 
-template <class M, class Body, std::size_t... I>
-CONSTGRAD_INLINE constexpr void for_each_trainable(const Body& body, std::index_sequence<I...> /*tensors*/) {
+template <class M, class Body, std::size_t... Group>
+CONSTGRAD_INLINE constexpr void for_each_trainable(const Body& body, std::index_sequence<Group...> /*groups*/) {
   // A list, because clang limits a fold to 256 terms.
   [[maybe_unused]] const bool done[]{
-      true, detail::visit_if_any < tensor_table<M>[I].role == Role::trainable ? tensor_table<M>[I].size : 0, I,
-      flat_layout<M>.offsets[I] > (body)...};
+      true, detail::visit_group<M, tensor_groups<M>.starts[Group], tensor_groups<M>.starts[Group + 1]>(body)...};
 }
 
 /// Calls `body(Constant<size>, index among the model's tensors, offset)` for each trainable tensor.
 template <class M, class Body>
 CONSTGRAD_INLINE constexpr void for_each_trainable(const Body& body) {
-  detail::for_each_trainable<M>(body, std::make_index_sequence<tensor_count<M>>{});
+  detail::for_each_trainable<M>(body, std::make_index_sequence<tensor_groups<M>.count>{});
 }
 
 /// Where each tensor lies in `flat`; null if it is not trained.

@@ -22,10 +22,6 @@ struct OneWorker {
   CONSTGRAD_INLINE static constexpr void once(auto job) { job(); }
 };
 
-/// Whether a model has so many tensors that a loop inlined for each would be slow to compile.
-template <class M>
-inline constexpr bool has_many_tensors = tensor_count<M> > 16;
-
 /// Calls `body(Constant<length>, numbers)` for each piece of a gradient in a `Whole` or a `Share`.
 template <class M, class T, class Part, class Body>
 CONSTGRAD_INLINE constexpr void for_each_gradient_piece(const T* const* gradients, Part part, Body body) {
