@@ -85,7 +85,7 @@ class FusedKernel<Tree, List<Leaves...>, std::index_sequence<K...>> {
   }
 
   template <class T, class Result, class... Sources>
-  CONSTGRAD_INLINE static constexpr void forward(Result* y, Room<T> /*room*/, const Sources*... x) {
+  CONSTGRAD_INLINE static constexpr void forward(Result* y, const Room<T>& /*room*/, const Sources*... x) {
     kernels::repeat<rows>([&](std::size_t row) {
       kernels::for_each_pack<T, length>([&]<class Lanes>(Lanes lanes, std::size_t i) {
         const typename Lanes::Pack leaves[]{load<Leaves>(lanes, x, row, i)...};
@@ -95,8 +95,8 @@ class FusedKernel<Tree, List<Leaves...>, std::index_sequence<K...>> {
   }
 
   template <Writes To, class T, class... Sources>
-  CONSTGRAD_INLINE static constexpr void backward(const T* dy, const T* y, Room<T> room,
-                                                  std::array<T*, sizeof...(K)> totals, const Sources*... x) {
+  CONSTGRAD_INLINE static constexpr void backward(const T* dy, const T* y, const Room<T>& room,
+                                                  const std::array<T*, sizeof...(K)>& totals, const Sources*... x) {
     constexpr OperandSet repeated = ((repeats_over_rows<Leaves> ? OperandSet{1} << K : 0) | ...);
     constexpr OperandSet streamed = ((contiguous<Leaves> ? OperandSet{1} << K : 0) | ...) & To.wanted;
     // A slot may stand at several leaves, under several shapes. So if any gradient is summed over rows, all that are

@@ -142,46 +142,56 @@ class Program {
     return elements <= 1024 || (kernel.multiply_adds > 0 && kernel.result().size <= 256);
   }
 
+  /// The constants of one call. As local variables they would be code, which a long program is slow to compile away.
+  template <std::size_t Index>
+  struct Call {
+    static constexpr const KernelCall& at = sweeps.calls[Index];
+    static constexpr const Step& step = graph.steps[at.step];
+    static constexpr const std::size_t* operands = graph.operands + step.first_operand;
+    static constexpr Place scratch{at.stage % 2 == 0 ? Place::Space::workspace : Place::Space::tile,
+                                   plan.scratch[Index]};
+    static constexpr std::size_t saved = Numbering::saved + at.step;
+  };
+
   template <std::size_t Index, class Frame, std::size_t... K>
   CONSTGRAD_INLINE static constexpr void call(const Frame& frame, std::index_sequence<K...> /*operands*/) {
-    constexpr KernelCall at = sweeps.calls[Index];
-    constexpr Step step = graph.steps[at.step];
-    using Tree = TreeOf<step.kernel>;
-    constexpr bool inlined = is_inlined(*step.kernel, Tree::cut);
-    constexpr std::size_t operands[]{graph.operands[step.first_operand + K]...};
-    constexpr Place scratch{at.stage % 2 == 0 ? Place::Space::workspace : Place::Space::tile, plan.scratch[Index]};
-    constexpr Place saved = plan.places[Numbering::saved + at.step];
-    Room<T> room{frame.template writable<saved>(), frame.template writable<scratch>(), frame.tiles.window};
-    T* y = frame.template writable<plan.places[step.result]>();
+    using C = Call<Index>;
+    using Tree = TreeOf<C::step.kernel>;
+    using Inlined = std::bool_constant<is_inlined(*C::step.kernel, Tree::cut)>;
+    Room<T> room{frame.template writable<plan.places[C::saved]>(), frame.template writable<C::scratch>(),
+                 frame.tiles.window};
+    T* y = frame.template writable<plan.places[C::step.result]>();
 
-    if constexpr (at.backward) {
-      constexpr Writes to{at.writes.wanted, plan.first_writes[Index], at.writes.guarded};
-      const T* const dy = frame.template readable<plan.gradient(step.result)>();
-      const std::array dx{frame.template writable<plan.written(Numbering::gradients + operands[K], at.stage)>()...};
-      if constexpr (inlined) {
-        Kernel<Tree>::template backward<to>(dy, y, room, dx, frame.template readable<plan.places[operands[K]]>()...);
+    if constexpr (C::at.backward) {
+      constexpr Writes to{C::at.writes.wanted, plan.first_writes[Index], C::at.writes.guarded};
+      const T* const dy = frame.template readable<plan.gradient(C::step.result)>();
+      const std::array dx{
+          frame.template writable<plan.written(Numbering::gradients + C::operands[K], C::at.stage)>()...};
+      if constexpr (Inlined::value) {
+        Kernel<Tree>::template backward<to>(dy, y, room, dx, frame.template readable<plan.places[C::operands[K]]>()...);
       } else {
-        detail::outlined_backward<Tree, to>(dy, y, room, dx, frame.template readable<plan.places[operands[K]]>()...);
+        detail::outlined_backward<Tree, to>(dy, y, room, dx, frame.template readable<plan.places[C::operands[K]]>()...);
       }
     } else {
       constexpr std::size_t size = Tree::Shape::size;
-      constexpr bool is_saving_layer = step.kernel->kind == KernelKind::layer && saved.space != Place::Space::nowhere;
-      if constexpr (step.rows > AxisFate::kept)
-        y = std::exchange(room.scratch, room.scratch + kernels::Constant<part_size(at)>::value);
-      if constexpr (step.rows == AxisFate::maximum) room.saved = y + size;
-      if constexpr (inlined) {
-        detail::forward_kernel<Tree, is_saving_layer>(y, room, frame.template readable<plan.places[operands[K]]>()...);
+      constexpr bool is_saving_layer =
+          C::step.kernel->kind == KernelKind::layer && plan.places[C::saved].space != Place::Space::nowhere;
+      if constexpr (C::step.rows > AxisFate::kept)
+        y = std::exchange(room.scratch, room.scratch + kernels::Constant<part_size(C::at)>::value);
+      if constexpr (C::step.rows == AxisFate::maximum) room.saved = y + size;
+      if constexpr (Inlined::value) {
+        detail::forward_kernel<Tree, is_saving_layer>(y, room,
+                                                      frame.template readable<plan.places[C::operands[K]]>()...);
       } else {
         detail::outlined_forward<Tree, is_saving_layer>(y, room,
-                                                        frame.template readable<plan.places[operands[K]]>()...);
+                                                        frame.template readable<plan.places[C::operands[K]]>()...);
       }
-      if constexpr (step.rows == AxisFate::summed) {
+      if constexpr (C::step.rows == AxisFate::summed) {
         kernels::copy<T, kernels::Block{1, size}, Write::add>(
-            frame.template writable<plan.written(step.result, at.stage)>(), y);
-      } else if constexpr (step.rows == AxisFate::maximum) {
-        kernels::merge_maxima<size>(frame.template writable<plan.written(step.result, at.stage)>(),
-                                    frame.template writable<plan.written(Numbering::saved + at.step, at.stage)>(), y,
-                                    y + size);
+            frame.template writable<plan.written(C::step.result, C::at.stage)>(), y);
+      } else if constexpr (C::step.rows == AxisFate::maximum) {
+        kernels::merge_maxima<size>(frame.template writable<plan.written(C::step.result, C::at.stage)>(),
+                                    frame.template writable<plan.written(C::saved, C::at.stage)>(), y, y + size);
       }
     }
   }
