@@ -38,7 +38,7 @@ void answer_cpuid(int /*signal*/, siginfo_t* info, void* context) {
                                 bit_AVX512VL);
     c &= ~static_cast<unsigned>(bit_AVX512VBMI | bit_AVX512VBMI2 | bit_AVX512VNNI | bit_AVX512BITALG |
                                 bit_AVX512VPOPCNTDQ);
-    d &= ~static_cast<unsigned>(bit_AVX512VP2INTERSECT | bit_AVX512FP16);
+    d &= ~static_cast<unsigned>(bit_AVX512FP16);
   } else if (leaf == 7 && subleaf == 1) {
     a &= ~static_cast<unsigned>(bit_AVX512BF16);
   }

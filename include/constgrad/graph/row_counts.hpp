@@ -102,7 +102,7 @@ constexpr std::uint64_t find_graph_signature(std::index_sequence<I...> /*steps*/
     for (std::size_t k = 0; k < step->kernel->operands; ++k) {
       const Slot& slot = graph.slot_table[graph.operands[step->first_operand + k]];
       if (slot.kind != Slot::Kind::constant) continue;
-      // A product carries only upwards, and a round number has all its bits at the top.
+      // Round numbers differ only in their high bits, which the multiplication alone would not spread.
       const auto bits = std::bit_cast<std::uint64_t>(graph.constants[slot.source]);
       hash = detail::mixed_into(hash, bits ^ (bits >> 32U));
     }

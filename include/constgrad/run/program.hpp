@@ -145,12 +145,13 @@ class Program {
   /// The constants of one call. As local variables they would be code, which a long program is slow to compile away.
   template <std::size_t Index>
   struct Call {
-    static constexpr const KernelCall& at = sweeps.calls[Index];
-    static constexpr const Step& step = graph.steps[at.step];
-    static constexpr const std::size_t* operands = graph.operands + step.first_operand;
+    static constexpr KernelCall at = sweeps.calls[Index];
+    static constexpr Step step = graph.steps[at.step];
     static constexpr Place scratch{at.stage % 2 == 0 ? Place::Space::workspace : Place::Space::tile,
                                    plan.scratch[Index]};
     static constexpr std::size_t saved = Numbering::saved + at.step;
+
+    static constexpr std::size_t operand(std::size_t k) { return graph.operands[step.first_operand + k]; }
   };
 
   template <std::size_t Index, class Frame, std::size_t... K>
@@ -166,11 +167,11 @@ class Program {
       constexpr Writes to{C::at.writes.wanted, plan.first_writes[Index], C::at.writes.guarded};
       const T* const dy = frame.template readable<plan.gradient(C::step.result)>();
       const std::array dx{
-          frame.template writable<plan.written(Numbering::gradients + C::operands[K], C::at.stage)>()...};
+          frame.template writable<plan.written(Numbering::gradients + C::operand(K), C::at.stage)>()...};
       if constexpr (Inlined::value) {
-        Kernel<Tree>::template backward<to>(dy, y, room, dx, frame.template readable<plan.places[C::operands[K]]>()...);
+        Kernel<Tree>::template backward<to>(dy, y, room, dx, frame.template readable<plan.places[C::operand(K)]>()...);
       } else {
-        detail::outlined_backward<Tree, to>(dy, y, room, dx, frame.template readable<plan.places[C::operands[K]]>()...);
+        detail::outlined_backward<Tree, to>(dy, y, room, dx, frame.template readable<plan.places[C::operand(K)]>()...);
       }
     } else {
       constexpr std::size_t size = Tree::Shape::size;
@@ -181,10 +182,10 @@ class Program {
       if constexpr (C::step.rows == AxisFate::maximum) room.saved = y + size;
       if constexpr (Inlined::value) {
         detail::forward_kernel<Tree, is_saving_layer>(y, room,
-                                                      frame.template readable<plan.places[C::operands[K]]>()...);
+                                                      frame.template readable<plan.places[C::operand(K)]>()...);
       } else {
         detail::outlined_forward<Tree, is_saving_layer>(y, room,
-                                                        frame.template readable<plan.places[C::operands[K]]>()...);
+                                                        frame.template readable<plan.places[C::operand(K)]>()...);
       }
       if constexpr (C::step.rows == AxisFate::summed) {
         kernels::copy<T, kernels::Block{1, size}, Write::add>(

@@ -106,7 +106,7 @@ template <std::size_t Batch, class M, class R>
 constexpr std::size_t rows_after_batches() {
   constexpr std::size_t few = 8;
   using Row = typename R::template Batch<1>;
-  if constexpr (Batch > 2 * few && Row::rank <= 2 && multiply_adds<M, Row> >= 4096)
+  if constexpr (Batch > 2 * few && Row::rank <= 2 && Real<typename R::value_type> && multiply_adds<M, Row> >= 4096)
     return PredictionRoom<few, M, R>::size <= PredictionRoom<Batch, M, R>::size ? few : Batch;
   return Batch;
 }
