@@ -20,28 +20,32 @@ namespace cg = constgrad;
 
 constexpr auto loss = [](const auto& net, auto x, auto y) { return cg::cross_entropy(net(x), y); };
 
-template <std::size_t Rows>
-struct Images {
-  using Net = cg::MLP<784, 16, 16, 10>;
-  std::vector<float> pixels = std::vector<float>(Rows * 784);
+/// A network, its optimizer, and random rows with labels.
+template <class Model, std::size_t Rows, std::size_t Width, std::size_t Classes>
+struct Classifier {
+  using Net = Model;
+  std::vector<float> inputs = std::vector<float>(Rows * Width);
   std::vector<int> labels = std::vector<int>(Rows);
   Net net;
   cg::Adam<Net> optimizer;
 
-  Images() {
+  Classifier() {
     cg::Random random;
-    for (float& pixel : pixels) pixel = random.uniform<float>();
-    for (int& label : labels) label = static_cast<int>(random.below(10));
+    for (float& number : inputs) number = random.uniform<float>();
+    for (int& label : labels) label = static_cast<int>(random.below(Classes));
     cg::initialize(net, 1);
   }
 };
+
+template <std::size_t Rows>
+using Images = Classifier<cg::MLP<784, 16, 16, 10>, Rows, 784, 10>;
 
 template <std::size_t Rows>
 struct Fit : Images<Rows> {
   static constexpr std::size_t checked_iterations = 2;
 
   double iterate(std::size_t i) {
-    const cg::Dataset data{cg::rows<784>(this->pixels), cg::rows<>(this->labels)};
+    const cg::Dataset data{cg::rows<784>(this->inputs), cg::rows<>(this->labels)};
     return cg::fit<32>(loss, this->net, this->optimizer, data, {.epochs = 1, .seed = i, .progress = nullptr})
         .epochs[0]
         .loss;
@@ -59,7 +63,7 @@ struct BareLoop : Images<Rows> {
     double total = 0;
     for (std::size_t first = 0; first < Rows; first += 32) {
       for (std::size_t row = 0; row < 32; ++row) {
-        std::copy_n(&this->pixels[order[first + row] * 784], 784, &x(row, 0));
+        std::copy_n(&this->inputs[order[first + row] * 784], 784, &x(row, 0));
         y[row] = this->labels[order[first + row]];
       }
       total += static_cast<double>(cg::train_step(loss, this->net, this->optimizer, x, y));
@@ -85,50 +89,39 @@ struct Predict : Images<Rows> {
   void save(const std::filesystem::path& path) const {
     const auto saved = std::make_unique<Saved>();
     saved->model = this->net;
-    std::ranges::copy(this->pixels, saved->x.storage().begin());
+    std::ranges::copy(this->inputs, saved->x.storage().begin());
     cg::save(*saved, path);
   }
 
   double iterate(std::size_t /*i*/) {
-    if (How == Predicting::in_batches) cg::predict(this->net, cg::rows<784>(this->pixels), scores);
-    if (How == Predicting::on_threads) cg::predict(threads, this->net, cg::rows<784>(this->pixels), scores);
+    if (How == Predicting::in_batches) cg::predict(this->net, cg::rows<784>(this->inputs), scores);
+    if (How == Predicting::on_threads) cg::predict(threads, this->net, cg::rows<784>(this->inputs), scores);
     for (std::size_t row = 0; How == Predicting::row_by_row && row < Rows; ++row)
-      std::copy_n(this->net(cg::view<784>(&this->pixels[row * 784])).data(), 10, &scores[row * 10]);
+      std::copy_n(this->net(cg::view<784>(&this->inputs[row * 784])).data(), 10, &scores[row * 10]);
     return static_cast<double>(scores.back());
   }
 };
 
-/// Steps that cover 16,384 rows.
+constexpr std::size_t large_batch = 16384;
+
+/// Steps that cover a large batch.
 template <std::size_t Batch>
-struct LargeBatch {
-  using Net = cg::MLP<24, 96, 96, 96, 5>::with<cg::Tanh>;
-  static constexpr std::size_t rows = 16384;
+struct LargeBatch : Classifier<cg::MLP<24, 96, 96, 96, 5>::with<cg::Tanh>, large_batch, 24, 5> {
   static constexpr std::size_t checked_iterations = 0;
-  static constexpr double multiply_adds = rows * ((3.0 * cg::multiply_adds<Net, cg::Shape<24>>)-(24 * 96));
-
-  std::vector<float> x = std::vector<float>(rows * 24);
-  std::vector<int> labels = std::vector<int>(rows);
-  Net net;
-  cg::Adam<Net> optimizer;
-
-  LargeBatch() {
-    cg::Random random;
-    for (float& number : x) number = random.uniform<float>();
-    for (int& label : labels) label = static_cast<int>(random.below(5));
-    cg::initialize(net, 1);
-  }
+  static constexpr double multiply_adds = large_batch * ((3.0 * cg::multiply_adds<Net, cg::Shape<24>>)-(24 * 96));
 
   double iterate(std::size_t /*i*/) {
     float last = 0;
-    for (std::size_t first = 0; first < rows; first += Batch)
-      last = cg::train_step(loss, net, optimizer, cg::view<Batch, 24>(&x[first * 24]), cg::view<Batch>(&labels[first]));
+    for (std::size_t first = 0; first < large_batch; first += Batch)
+      last = cg::train_step(loss, net, optimizer, cg::view<Batch, 24>(&inputs[first * 24]),
+                            cg::view<Batch>(&labels[first]));
     return static_cast<double>(last);
   }
 };
 
 bool enter_large_batch() {
   const std::string workload = "train 24-96-96-96-5, one batch of 16384";
-  return bench::enter<LargeBatch<16384>>(workload, bench::ours) &&
+  return bench::enter<LargeBatch<large_batch>>(workload, bench::ours) &&
          bench::enter<LargeBatch<128>>(workload, "constgrad, batches of 128");
 }
 

@@ -36,12 +36,10 @@ void check_tiles(Loss loss, const X&... arguments) {
   CHECK(numbers_of(tiled) != numbers_of(initialized<M>()));
 }
 
-template <class Loss, class... X>
-using Split = cg::detail::SplitOf<cg::detail::FamilyOf<Loss, Net, X...>, 7, true>;
-
-template <class Loss>
+template <std::size_t Batch = 7, class Loss>
 constexpr bool splits(Loss /*loss*/) {
-  return cg::detail::Splits<Split<Loss, cg::Tensor<double, 7, 3>>>;
+  using Family = cg::detail::FamilyOf<Loss, Net, cg::Tensor<double, Batch, 3>>;
+  return cg::detail::Splits<cg::detail::SplitOf<Family, Batch, true>>;
 }
 
 /// y[..., i] = x[..., i + 1] - x[..., i]
@@ -184,15 +182,11 @@ struct OverGroups {
   }
 };
 
-template <std::size_t Batch, class Loss>
-constexpr bool takes_short_batches = cg::detail::Splits<
-    cg::detail::SplitOf<cg::detail::FamilyOf<Loss, cg::Linear<1, 1>, cg::Tensor<float, Batch, 1>>, Batch, true>>;
-
 // An integer division of the number of rows must not pass for a line.
-static_assert(takes_short_batches<8, OverGroups<1>>);
-static_assert(!takes_short_batches<8, OverGroups<2>>);
-static_assert(!takes_short_batches<8, OverGroups<3>>);
-static_assert(!takes_short_batches<32, OverGroups<3>>);
-static_assert(!takes_short_batches<32, OverGroups<5>>);
+static_assert(splits<8>(OverGroups<1>{}));
+static_assert(!splits<8>(OverGroups<2>{}));
+static_assert(!splits<8>(OverGroups<3>{}));
+static_assert(!splits<32>(OverGroups<3>{}));
+static_assert(!splits<32>(OverGroups<5>{}));
 
 }  // namespace

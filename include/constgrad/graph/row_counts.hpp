@@ -119,9 +119,10 @@ inline constexpr std::uint64_t graph_signature =
 /// How the slots of a graph change with its rows.
 template <TapeSize Capacity>
 struct RowLaws {
-  RowLaw laws[Capacity.slot_count - Capacity.inputs - Capacity.steps + 1];
-  std::size_t
-      literals[Capacity.slot_count - Capacity.inputs - Capacity.steps + 1];  // The literals that have those laws.
+  static constexpr std::size_t constants = Capacity.slot_count - Capacity.inputs - Capacity.steps;
+
+  RowLaw laws[constants + 1];
+  std::size_t literals[constants + 1];  // The literals that have those laws.
   std::size_t count;
   bool grows[Capacity.slot_count];    // In proportion to the rows.
   bool lawless[Capacity.slot_count];  // It changes in some other way.

@@ -13,14 +13,14 @@ namespace constgrad::inline CONSTGRAD_NAMESPACE {
 namespace detail {
 
 template <class Part>
-    struct Drops : std::bool_constant < requires {
-  requires(Part::dropout_percent != 0);
-}>{};
+struct Drops {
+  static constexpr bool value = requires { requires Part::dropout_percent != 0; };
+};
 
 template <class Part>
-    struct Attends : std::bool_constant < requires {
-  Part::attends;
-}>{};
+struct Attends {
+  static constexpr bool value = requires { Part::attends; };
+};
 
 /// Whether a part, or any part inside it, passes a test.
 template <template <class> class Test, class Part>

@@ -28,8 +28,7 @@ class AmongRanks {
   template <class Frame>
   RowWindow meet(const AnyTeam auto& team, std::size_t rows, const Frame& frame) {
     enum Field : unsigned char { row_count, step_hash, slope_hash, fields };
-    Hash slopes;
-    for (const RowLaw& law : laws) slopes.add(law.slope).add(law.offset);
+    constexpr Hash slopes = hash_laws();
     constexpr Hash of_graph = hash_graph();
     Hash step = of_graph;
     add_inputs(step, frame, std::make_index_sequence<Code::graph.size.inputs>{});
@@ -46,9 +45,8 @@ class AmongRanks {
       const double* const report = &reports_[fields * rank];
       if (report[step_hash] != reports_[step_hash]) {
         throw std::invalid_argument(
-            "constgrad: the ranks differ in what follows their sums over rows: in a number, a buffer or a model that "
-            "it "
-            "reads, or in a shape");
+            "constgrad: the ranks differ in what follows their sums over rows: in a number, a buffer or a model "
+            "that it reads, or in a shape");
       }
       same_laws_ = same_laws_ && report[slope_hash] == reports_[slope_hash];
       if (rank == team.rank()) window.rows_before = window.all_rows;
@@ -89,6 +87,12 @@ class AmongRanks {
       for (std::size_t k = 0; k < step.kernel->operands; ++k) visit(G::graph.operands[step.first_operand + k]);
       visit(step.result);
     }
+  }
+
+  static constexpr Hash hash_laws() {
+    Hash hash;
+    for (const RowLaw& law : laws) hash.add(law.slope).add(law.offset);
+    return hash;
   }
 
   static constexpr Hash hash_graph() {

@@ -99,8 +99,8 @@ class TiledBatches {
  public:
   template <class O>
   double step(AnyTeam auto& team, M& model, O& optimizer, const Dataset<R...>& data, Chosen chosen, DropoutKey key) {
-    return static_cast<double>(
-        step_(team, model, optimizer, {{.rows = chosen.size()}, true}, frames(team, model, data, chosen, key)));
+    return static_cast<double>(step_(team, model, optimizer, {.all = {.rows = chosen.size()}, .is_on_every_rank = true},
+                                     frames(team, model, data, chosen, key)));
   }
 
   /// The loss of a batch of `rows` whose sums are, row for row, those of the chosen ones. For a mean that is their
@@ -110,7 +110,7 @@ class TiledBatches {
     T value = 0;
     const auto results = StepEnd<Trace, M>::addresses(value, updates_.data());
     const auto frame_at = frames(team, model, data, chosen, key);
-    forward_.run(team, {{.rows = chosen.size()}, true, false, rows},
+    forward_.run(team, {.all = {.rows = chosen.size()}, .is_on_every_rank = true, .scaled_to = rows},
                  [&](std::size_t thread, const RowWindow& window, OperandSet reads) {
                    return frame_at(results, thread, window, reads);
                  });

@@ -104,7 +104,7 @@ decltype(auto) as_on_first_rank([[maybe_unused]] const AnyTeam auto& team, const
 
 template <class Trace, class Rows, std::size_t Batch, class Team, class M, class O, class... X>
 auto shared_step(Team& team, M& model, O& optimizer, const X&... x) {
-  const TeamBatch batch{{.rows = Batch}, team.has_same_batch(), true};
+  const TeamBatch batch{.all = {.rows = Batch}, .is_on_every_rank = team.has_same_batch(), .may_differ = true};
   if constexpr (Team::has_ranks) {
     // Ranks may differ in the type of this step, but not in that of the optimizer.
     const bool first = !std::exchange(team.template memory<Stepped<O>>().ever, true);
